@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 
 from rdn.notes import log
+from rdn.version import module_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,9 +21,12 @@ def kernel(function: Function) -> Function:
     """Compile on first use and keep the result on disk. Kernels must never meet NaN or infinity."""
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Nowhere to write, as in a read-only container.
         return cast(Function, numba.njit(**options)(function))
+    # numba watches only the kernel's own file, but compiles in the kernels and constants of others.
+    compiled._cache._cache_file._source_stamp = module_digest(Path(function.__code__.co_filename))
+    return cast(Function, compiled)
 
 
 def announce_compilation() -> AbstractContextManager[object]:

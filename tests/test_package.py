@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,7 @@ LAYERS = [
     "study",
     "simulation",
     "evaluation",
+    "structure",
     "differential",
     "outliers",
     "plots",
@@ -69,6 +71,22 @@ def test_only_the_first_run_compiles_and_it_says_so(study, tmp_path):
     assert (first.returncode, second.returncode) == (0, 0)
     assert (first.stderr.count("compiling"), second.stderr.count("compiling")) == (1, 0)
     assert not modules & {"pandas", "anndata"}
+
+
+def test_a_kernel_is_compiled_again_when_what_it_imports_has_changed(tmp_path):
+    package = shutil.copytree(PACKAGE, tmp_path / "rdn", ignore=shutil.ignore_patterns("*.nb?"))
+    (package / "between.py").write_text("from rdn.constant import VALUE\n")
+    (package / "user.py").write_text(
+        "from rdn import between\nfrom rdn.kernels import kernel\n"
+        "@kernel\ndef value():\n    return between.VALUE\n"
+    )
+    code = "from rdn.user import value; print(value(), value.stats.cache_hits.total())"
+    printed = []
+    for value in (1, 1, 22):
+        (package / "constant.py").write_text(f"VALUE = {value}\n")
+        done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+        printed.append(done.stdout.decode().strip())
+    assert printed == ["1 0", "1 1", "22 0"]
 
 
 def test_a_whole_run_needs_no_anndata(study, tmp_path):
