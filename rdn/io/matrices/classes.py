@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from rdn.errors import InputError
-from rdn.io.tables.sample_sheet import find_column, require_column, spelling_notes
+from rdn.io.tables.columns import check_punctuation, column_notes
+from rdn.io.tables.sample_sheet import column_named, find_column, require_column
 
 BARCODE = re.compile(r"(?i)TCGA[-._]\w{2}[-._]\w{4}[-._](\d\d)[A-Z]?(-\d\d[A-Z](-\w{4}-\d\d)?)?")
 _TCGA_CLASSES = ("tumor", "normal", "control")
@@ -20,7 +21,7 @@ class Classes:
     column: str | None = None  # None if there are no classes, or they come from TCGA barcodes
     is_guess: bool = False  # The column was picked by its content, and not by its name.
     alternatives: tuple[str, ...] = ()  # other columns that could have been meant
-    spelling: tuple[str, ...] = ()  # sentences on labels that differ only in case
+    spelling: tuple[str, ...] = ()  # sentences on labels that are not taken as they stand
 
     def describe(self) -> str:
         if not any(self.labels):
@@ -52,10 +53,9 @@ def decide_classes(
         columns = ", ".join(map(str, sheet.columns))
         raise InputError(f"has no column 'class', only: {columns}. Pick one with --class-column.")
     if column is not None or find_column(sheet, "class"):
-        column = column or "class"
-        return Classes(
-            require_column(sheet, column), column, spelling=tuple(spelling_notes(sheet, column))
-        )
+        classes = _from_column(sheet, column or "class")
+        check_punctuation(pd.Series(classes.labels, sheet.index, name=classes.column))
+        return classes
     if any(by_barcode := [barcode_class(name) or "" for name in sheet.index]):
         return Classes(by_barcode)
     words = sheet.select_dtypes(exclude=["number", "bool"]).columns
@@ -67,13 +67,13 @@ def decide_classes(
     if not splitting:
         return Classes(unknown.labels, alternatives=tuple(sheet.columns))
     first, *others = splitting
-    return Classes(
-        require_column(sheet, first),
-        first,
-        is_guess=True,
-        alternatives=tuple(others),
-        spelling=tuple(spelling_notes(sheet, first)),
-    )
+    return replace(_from_column(sheet, first), is_guess=True, alternatives=tuple(others))
+
+
+def _from_column(sheet: pd.DataFrame, name: str) -> Classes:
+    labels, cells = require_column(sheet, name), column_named(sheet, name)
+    assert cells is not None
+    return Classes(labels, name, spelling=tuple(column_notes(cells, is_class=True)))
 
 
 def barcode_class(name: str) -> str | None:

@@ -6,28 +6,25 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
-from datetime import datetime
 from itertools import compress
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rdn.errors import InputError, blaming
 from rdn.io.files import as_paths
+from rdn.io.tables.columns import Column, column_notes, labels_of, shown
+from rdn.io.tables.columns import with_numbers as with_numbers
 from rdn.io.tables.header import NO_HEADER, surety_of_names
 from rdn.io.tables.numbers import from_texts
 from rdn.io.tables.read import Table, read_table
-from rdn.io.tables.sample_names import closeness, find_names, plain
+from rdn.io.tables.sample_names import closeness, find_names
 from rdn.paths import StrPath
 
 _NAME_COLUMNS = ("array", "sample", "file", "filename", "filenames", "name", "array data file")
-_NO_LABEL = ("na", "n/a", "#n/a", "nan")
 _SDRF_TRAIT = re.compile(r"(characteristics|factor ?value) ?\[")
 _OF_A_FILE = re.compile(r"^(file|fastq|fq\d|md5|lane$|unit$|run$)")
 _LISTED = 10
-_SHORT_WORDS = ("no", "wt", "ko")  # These look like codes, but people type them in any case.
-_KEPT_APART = "short codes, and are kept apart; spell them alike if they mean the same."
 
 
 def read_sheet(path: StrPath, *, numbers: Collection[str] = ()) -> pd.DataFrame:
@@ -47,21 +44,12 @@ def load_sheet(samples: StrPath | pd.DataFrame, *, numbers: Collection[str] = ()
     frame = pd.DataFrame(samples).reset_index(
         names=[name or "" for name in samples.index.names], allow_duplicates=True
     )
-    columns = [from_texts(list(map(_as_text, column.array))) for _, column in frame.items()]
+    columns = [from_texts(list(map(shown, column.array))) for _, column in frame.items()]
     header = tuple(str(name).strip() for name in frame.columns)
     with blaming_sheet(samples):
         if frame.empty:
             raise InputError("has no rows")
         return _as_sheet(Table(header, columns, np.arange(len(frame)) + 2), numbers)
-
-
-def _as_text(cell: Any) -> str:
-    if pd.isna(cell) is True:
-        return ""
-    if isinstance(cell, datetime):
-        return str(cell).removesuffix(" 00:00:00")
-    is_float = isinstance(cell, float | np.floating)
-    return np.format_float_positional(cell, trim="-") if is_float else str(cell)
 
 
 def _as_sheet(table: Table, numbers: Collection[str]) -> pd.DataFrame:
@@ -178,47 +166,26 @@ def match_names(names: list[str], listed: list[str]) -> list[int]:
     return rows
 
 
-def find_column(sheet: pd.DataFrame, name: str) -> list[str] | None:
-    """A column's labels, by its name in any case. ``Tumor`` and ``tumor`` are made the same."""
-    typed = _typed_labels(sheet, name)
-    if typed is None:
-        return None
-    first: dict[str, str] = {}
-    return [each if _is_code(each) else first.setdefault(each.lower(), each) for each in typed]
-
-
-def spelling_notes(sheet: pd.DataFrame, name: str) -> list[str]:
-    """What `find_column` does with the labels that differ only in case."""
-    alike = defaultdict(list)
-    for label in dict.fromkeys(_typed_labels(sheet, name) or ()):
-        alike[label.lower()].append(label)
-    return [
-        f"In {name!r}, {', '.join(spellings[:-1])} and {spellings[-1]} are "
-        + (_KEPT_APART if _is_code(label) else "taken as one label.")
-        for label, spellings in alike.items()
-        if len(spellings) > 1
-    ]
-
-
-def _is_code(label: str) -> bool:
-    """Whether case carries meaning, as in the genotypes Aa and AaBb, and not in a word."""
-    words = re.findall(r"[^\W\d_]{3,}", label.lower())
-    return label.lower() not in _SHORT_WORDS and all(
-        re.fullmatch(r"((\w)\2)+", word) for word in words
-    )
-
-
-def _typed_labels(sheet: pd.DataFrame, name: str) -> list[str] | None:
+def column_named(sheet: pd.DataFrame, name: str) -> "Column | None":
+    """A column by its name in any case. MAGE-TAB's ``Factor Value[diet]`` is also ``diet``."""
     columns = list(map(str, sheet.columns))
-    # MAGE-TAB calls the column diet "Factor Value[diet]" or "Characteristics[diet]".
     inner = [re.sub(r".*\[\s*(.*?)\s*\]", r"\1", column).lower() for column in columns]
     *packed, own = (each.lower().replace(" ", "") for each in (*columns, name))
     for names, wanted in ((columns, name), (packed, own), (inner, name.lower())):
         if wanted in names:
-            cells = sheet.iloc[:, names.index(wanted)]
-            labels = (plain(_as_text(each)) for each in cells)
-            return ["" if each.lower() in _NO_LABEL else each for each in labels]
+            return sheet.iloc[:, names.index(wanted)]
     return None
+
+
+def find_column(sheet: pd.DataFrame, name: str) -> list[str] | None:
+    """A column's labels, which are empty where missing."""
+    column = column_named(sheet, name)
+    return None if column is None else labels_of(column)
+
+
+def spelling_notes(sheet: pd.DataFrame, name: str) -> list[str]:
+    column = column_named(sheet, name)
+    return [] if column is None else column_notes(column)
 
 
 def require_column(sheet: pd.DataFrame, name: str) -> list[str]:
@@ -234,16 +201,3 @@ def require_labels(sheet: pd.DataFrame, name: str) -> list[str]:
     if "" in labels:
         raise InputError(f"gives no {name} for {sheet.index[labels.index('')]}")
     return labels
-
-
-def with_numbers(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """A text column as numbers if it is nothing else. Ids such as 007 stay text."""
-    if column.dtype.kind in "iufb":
-        return column
-    text = column.astype(str).where(column.notna(), "")
-    given = text[~text.str.lower().isin(("", "na"))]
-    if given.empty or not given.str.fullmatch(r"-?(0|[1-9]\d{0,14})([.,]\d+)?").all():
-        return text
-    if given.str.fullmatch(r"[^,]*(,\d{3})?").all() and given.str.contains(",").any():
-        return text  # Thousands or decimals: there is no telling.
-    return pd.to_numeric(given.str.replace(",", ".")).reindex(column.index)

@@ -1,0 +1,203 @@
+"""What a sheet's cells mean: each column as numbers or as labels, with its missing values."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from rdn.errors import InputError, counted, in_words, listed
+from rdn.io.tables.numbers import MISSING
+from rdn.io.tables.sample_names import plain
+
+Column: TypeAlias = "pd.Series[Any]"
+
+# Among labels, these are labels too: no treatment, and infected.
+_NO_NUMBER = {"none", "inf", "+inf", "-inf"}
+_NO_LABEL = MISSING - _NO_NUMBER
+# Leading zeros, or more digits than a float holds, make an id.
+_AMOUNT = re.compile(r"[-+]?((0|[1-9]\d{0,14})([.,]\d*)?|\.\d+)([eE][-+]?\d\d?)?")
+_MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_WITH_UNIT = re.compile(r"(-?[\d.,]+) ?([^\W\d]+\.?)")
+_MOST_STEPS = 8  # More distinct amounts than these are a measurement.
+# Numbers in a column of such a name say which one it is, and not how much.
+_NAMES_A_UNIT = re.compile(
+    r"(?i).*batch.*|(.*[\W_])?(animal|block|cage|chip|class|cluster|cohort|donor|experiment|"
+    r"family|group|id|individual|lab|lane|litter|mouse|pair|participant|patient|person|plate|rat|"
+    r"rep|replicate|run|site|slide|subject|wafer)([\W_]?(id|no|nr|num|number))?\]?"
+)
+_CONTROL = re.compile(
+    r"(?i)(.*[\W_])?(baseline|before|control|ctl|ctrl|dmso|healthy|mock|none|normal|placebo|pre|"
+    r"reference|sham|unstimulated|untreated|vehicle|wild[\W_]?type|wt)s?([\W_].*)?"
+)
+# Signs count, and so does what belongs to a number, which is the group: CD8+, -1 and 1.5.
+_PUNCTUATION = re.compile(r"((?<![^\d ])[-.,_/:](?=\d))|[^\w+<>]|_")
+_SHORT_WORDS = ("no", "wt", "ko")  # These look like codes, but people type them in any case.
+
+
+def typed_sheet(sheet: pd.DataFrame) -> pd.DataFrame:
+    """Each column as floats or as a categorical of text, with NaN where a sample has no value."""
+    return pd.DataFrame({name: typed_column(cells) for name, cells in sheet.items()}, sheet.index)
+
+
+def typed_column(column: Column) -> Column:
+    """Numbers if every cell is one, no two spell the same, and they do not merely name things."""
+    if has_labels(column):
+        return as_labels(column)
+    if column.dtype.kind in "iuf":
+        numbers = column.astype(float).replace([np.inf, -np.inf], np.nan)
+    else:
+        labels = labels_of(column)
+        amounts, strays = _amounts(labels)
+        if strays or not amounts:
+            return as_labels(column)
+        numbers = pd.Series(labels, column.index, name=column.name).map(amounts).astype(float)
+    given = numbers.dropna()
+    could_be_names = (given % 1 == 0).all() or 2 * given.nunique() <= len(given)
+    return as_labels(column) if could_be_names and _names_units(column) else numbers
+
+
+def has_labels(column: Column) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def as_labels(column: Column) -> Column:
+    """The first level is the reference: one that is named like a control, or else the lowest."""
+    labels = labels_of(column)
+    levels = sorted(set(labels) - {""}, key=_order)
+    given = [label or None for label in labels]
+    return pd.Series(given, column.index, pd.CategoricalDtype(levels), column.name)
+
+
+def labels_of(cells: Iterable[Any]) -> list[str]:
+    """The cells as typed, and empty where missing. ``Tumor`` and ``tumor`` are made the same."""
+    texts = [plain(shown(cell)) for cell in cells]
+    first = dict.fromkeys(_NO_LABEL, "")
+    labels = {text: first.setdefault(_folded(text), text) for text in dict.fromkeys(texts)}
+    return [labels[text] for text in texts]
+
+
+def shown(cell: Any) -> str:
+    """A cell as a file would hold it."""
+    if isinstance(cell, str):
+        return cell
+    if pd.isna(cell) is True:
+        return ""
+    if isinstance(cell, datetime):
+        return str(cell).removesuffix(" 00:00:00")
+    return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
+
+
+def with_numbers(column: Column) -> Column:
+    """A column for a result to keep: as numbers where no label changes by that, else as text."""
+    if column.dtype.kind in "iufb":
+        return column
+    text = column.astype(object).map(shown).astype(str)
+    numbers = typed_column(text.rename(None))
+    if has_labels(numbers):
+        return text
+    if has_labels(typed_column(text)) and labels_of(numbers) != labels_of(text):
+        return text
+    is_whole = (numbers % 1 == 0).all() and numbers.abs().max() < 2**53
+    return pd.Series(numbers, dtype=int if is_whole else float, name=column.name)
+
+
+def check_numbers(column: Column, remedy: str) -> None:
+    """Refuse a measurement that a few cells would turn into a label for each of its values."""
+    labels = labels_of(column)
+    amounts, strays = _amounts(labels)
+    numbers = [label for label in labels if label in amounts]
+    is_measured = len(amounts) > min(_MOST_STEPS, max(len(numbers) / 2, 2))
+    if is_measured and _are_few(strays, labels, amounts) and not _names_units(column):
+        raise InputError(
+            f"{_with_strays(column, strays)}. Correct or empty those cells; if all are labels, "
+            f"{remedy}."
+        )
+
+
+def check_punctuation(column: Column) -> None:
+    """Refuse a class of one that is another but for its punctuation, as a slip of the hand is."""
+    sizes = Counter(filter(None, labels_of(column)))
+    alike = defaultdict(list)
+    for label in sorted(sizes, key=sizes.__getitem__):
+        alike[_folded(_PUNCTUATION.sub(lambda found: found[1] or "", label))].append(label)
+    for rare, *others in alike.values():
+        if others and sizes[rare] == 1:
+            sample = column.index[labels_of(column).index(rare)]
+            raise InputError(
+                f"only {sample} has the {column.name} {rare!r}. Is that {others[-1]!r}? Spell "
+                "them alike if so, and else make them differ in more than punctuation."
+            )
+
+
+def column_notes(column: Column, *, is_class: bool = False) -> list[str]:
+    """Sentences on the cells that are not taken as they stand. A class is labels in any case."""
+    typed = as_labels(column) if is_class else typed_column(column)
+    texts = column.astype(object).map(shown).astype(str).map(plain)
+    lost = texts[typed.isna() & (texts != "")]
+    notes = [
+        f"In {column.name!r}, {word!r} means missing, which leaves {counted(len(own), 'sample')} "
+        f"without a {'label' if has_labels(typed) else 'value'}: {listed(own.index.tolist())}."
+        for word, own in lost.groupby(lost, sort=False)
+    ]
+    spellings = defaultdict(list)
+    for text in texts[typed.notna()].unique() if has_labels(typed) else ():
+        spellings[text.lower()].append(text)
+    for alike in (each for each in spellings.values() if len(each) > 1):
+        outcome = "short codes, and are kept apart; spell them alike if they mean the same"
+        if len(set(map(_folded, alike))) == 1:
+            outcome = "taken as one label"
+        notes.append(f"In {column.name!r}, {in_words(alike)} are {outcome}.")
+    amounts, strays = _amounts(labels := labels_of(column))
+    if _are_few(strays, labels, amounts):
+        notes.append(f"{_with_strays(column, strays)}, so each spelling is a label of its own.")
+    return notes
+
+
+def _amounts(labels: list[str]) -> tuple[dict[str, float], list[str]]:
+    """The number that each label spells; and the labels that spell none, or the same as another."""
+    given = [each for each in dict.fromkeys(labels) if each and each.lower() not in _NO_NUMBER]
+    bare = {label: label.replace("\u2212", "-") for label in given}
+    with_unit = [found for label in given if (found := _WITH_UNIT.fullmatch(label))]
+    if len(with_unit) > _MOST_STEPS and len({found[2] for found in with_unit}) == 1:
+        bare |= {found[0]: found[1] for found in with_unit}
+    bare = {label: text for label, text in bare.items() if _AMOUNT.fullmatch(text)}
+    if all(_MAYBE_THOUSANDS.fullmatch(text) for text in bare.values() if "," in text):
+        bare = {label: text for label, text in bare.items() if "," not in text}
+    amounts = {label: float(text.replace(",", ".")) for label, text in bare.items()}
+    spellings = Counter(amounts.values())
+    return amounts, [each for each in given if each not in amounts or spellings[amounts[each]] > 1]
+
+
+def _are_few(strays: list[str], labels: list[str], amounts: dict[str, float]) -> bool:
+    """Whether there are strays, in a column that is mostly numbers."""
+    numbers = sum(label in amounts for label in labels)
+    return bool(strays) and len(amounts) > 1 and 2 * numbers > sum(map(bool, labels))
+
+
+def _with_strays(column: Column, strays: list[str]) -> str:
+    return f"{column.name} has numbers, but also {listed(list(map(repr, strays)), 10)}"
+
+
+def _names_units(column: Column) -> bool:
+    return bool(_NAMES_A_UNIT.fullmatch(str(column.name)))
+
+
+def _folded(label: str) -> str:
+    """In lower case, unless case carries meaning, as in the genotypes Aa and AaBb."""
+    lower = label.lower()
+    is_code = all(re.fullmatch(r"((\w)\2)+", word) for word in re.findall(r"[^\W\d_]{3,}", lower))
+    return label if is_code and lower not in _SHORT_WORDS and lower not in _NO_LABEL else lower
+
+
+def _order(label: str) -> tuple[object, ...]:
+    natural: list[str | float] = [
+        float(part) if place % 2 else part
+        for place, part in enumerate(re.split(r"(\d+(?:\.\d+)?)", label.lower()))
+    ]
+    if _AMOUNT.fullmatch(label):
+        natural = ["", float(label.replace(",", ".")), ""]
+    return not _CONTROL.fullmatch(label), natural, label
