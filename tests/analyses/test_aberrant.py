@@ -304,6 +304,34 @@ def test_shallow_and_foreign_samples(caplog):
     assert calls.suspect_sample.tolist() == (calls.sampleID == "s1").tolist()
 
 
+@methods
+@pytest.mark.parametrize("share", [1e-5, 1e-3, 0.01])
+@pytest.mark.parametrize("route", ["in the cohort", "held out", "saved fit"])
+def test_a_failed_library_is_not_tested_and_changes_nobody(route, share, method, tmp_path, caplog):
+    thinned = np.random.default_rng(3).binomial(COUNTS.s4.astype(int), share)
+    counts, options = spoiled(COUNTS).assign(s4=thinned), {"method": method, "data": "counts"}
+    others = rdn.aberrant_expression(counts.drop(columns="s4"), save_fit=tmp_path / "f", **options)
+    if route == "held out":
+        options["hold_out"] = "s4"
+    elif route == "saved fit":
+        counts, options = counts[["s4"]], {"fit": tmp_path / "f"}
+    result = rdn.aberrant_expression(counts, patient="s4", **options)
+    assert result.obs.suspect_sample.tolist() == (result.obs_names == "s4").tolist()
+    assert "too few reads to test any gene in s4" in caplog.text
+    ranked = result.uns["ranked_genes"]
+    assert set(ranked.status + ranked.reason) == {"not tested" + "the sample has too few reads"}
+    assert ranked.expected.sum() == pytest.approx(thinned.sum(), rel=1e-3)
+    if route != "saved fit":
+        p_values = result[others.obs_names].layers["pValue"]
+        np.testing.assert_allclose(p_values, others.layers["pValue"], rtol=1e-3)
+
+
+def test_a_library_with_a_small_share_of_a_deep_panel_is_tested():
+    deep = spoiled(COUNTS[COUNTS.min(axis=1) > 20], log2=5) * 10
+    deep["s7"] = np.random.default_rng(3).binomial(deep.s7.astype(int), 0.01)
+    assert top(rdn.aberrant_expression(deep)) == (BRIGHT[0], "s7")
+
+
 def test_another_tissue_changes_no_call(tmp_path):
     own = spoiled(LOGS.iloc[:, :20])
     other = simulate_logs(genes=600, samples=8, seed=1).add_prefix("other ")
@@ -551,6 +579,7 @@ def test_sparse_counts_give_no_flood(method):
         (COUNTS, {"fit": "saved", "covariates": "sex"}, "no effect with a saved fit"),
         (COUNTS.iloc[:, :30], {"method": "autoencoder", "hold_out": "s1"}, "a fit of 50 samples"),
         (COUNTS.assign(s3=0), {}, "s3 has only zeros"),
+        (COUNTS.iloc[:, :10].assign(s3=COUNTS.s3 // 999), {}, "s3 had too few reads"),
         (COUNTS.assign(s9=COUNTS.s4), {}, "s4 and s9 are copies"),
         (LOGS.assign(s9=LOGS.s4 + 0.001), {}, "s4 and s9 are copies"),
         (COUNTS.rename(index={"g2": "g1"}), {}, "gene 'g1' 2 times"),

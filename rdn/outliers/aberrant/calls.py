@@ -27,6 +27,7 @@ _NOISY = 2  # times the usual spread
 class Suspicion(Enum):
     """Why a sample's calls may say more of the sample than of its genes."""
 
+    FAILED = "there are too few reads to test any gene"
     VERDICT = "quality control found something unusual"
     NOISY = "the genes stray over twice as far as usual from their expected values"
     FLOODED = "over 0.5% of the genes are called"
@@ -101,6 +102,7 @@ class Findings:
             z[self._summary("mean_raw", *cells) == 0] = 0
         calls = (self.adjusted.at_most(DEFAULT_ALPHA) & ~self.in_state).sum(axis=0)
         holds = {
+            Suspicion.FAILED: self.scored.has_failed,
             Suspicion.VERDICT: self.has_bad_verdict,
             Suspicion.NOISY: np.mean(np.square(z), axis=0) > _NOISY**2,
             Suspicion.FLOODED: calls > max(_FLOOD_SHARE * len(genes), _FLOOD_CALLS),
@@ -118,7 +120,8 @@ class Findings:
     def _tested_changes(self, genes: Ints, samples: Ints) -> Floats:
         observed, expected = self.scored.observed, self.scored.predictions.expected
         cells = genes, samples
-        return fold_changes(observed.values[cells], expected[cells], observed.is_counts)
+        changes = fold_changes(observed.values[cells], expected[cells], observed.is_counts)
+        return np.where(self.scored.has_failed[samples], np.nan, changes)
 
     def z_scores(self, genes: Ints, samples: Ints) -> Floats:
         mean, sd = (self._summary(name, genes, samples) for name in ("change_mean", "change_sd"))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rdn.arrays import Bools, Floats, Ints
-from rdn.errors import InputError
+from rdn.errors import InputError, listed
 from rdn.outliers.aberrant.autoencoder import AutoencoderFit, fit_autoencoder
 from rdn.outliers.aberrant.conditional import ConditionalFit, fit_conditional
 from rdn.outliers.aberrant.gene_summary import GeneSummary, summarize_genes
@@ -17,6 +17,9 @@ from rdn.outliers.groups import find_replicates, some_genes, split_into_groups, 
 
 MIN_SAMPLES = 10
 _ROOMY = 15  # A group can spare its replicates if this many samples remain.
+# A library has failed if it has under this share of the cohort's reads, and of a typical gene under
+# this many. Its logarithms are then mostly counting noise, from which nothing can be predicted.
+_FAILED_SHARE, _FAILED_COUNT = 0.02, 10
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class ScoredSamples:
     in_fit: Bools
     is_replicate: Bools
     is_stray: Bools  # too unlike every group to be fitted with it
+    has_failed: Bools  # a library of too few reads, which is not tested
     q_search: dict[int, float] = field(default_factory=dict)
 
 
@@ -64,7 +68,14 @@ def fit_cohort(
     min_fpkm: float = 0,
 ) -> ScoredSamples:
     """The `held_out` samples are scored against the fit of the others."""
+    has_failed = _has_failed(data, np.quantile(data.values.sum()[~held_out], 0.75))
+    held_out = held_out | has_failed
     names, usable = data.values.columns.tolist(), np.flatnonzero(~held_out)
+    if has_failed.any() and len(usable) < MIN_SAMPLES:
+        raise InputError(
+            f"{listed(data.values.columns[has_failed].tolist())} had too few reads, which leaves "
+            f"{len(usable)} samples; the fit needs {MIN_SAMPLES}"
+        )
     preparation = prepare(data, ~held_out, lengths, min_fpkm)
     data = data.in_order(
         data.values.index.get_indexer(pd.Index(preparation.genes)), preparation.genes
@@ -102,7 +113,7 @@ def fit_cohort(
     in_fit, fit = group >= 0, CohortFit(preparation, fits)
     if not in_fit.all():
         group[~in_fit] = _nearest_groups(fit, observed.samples(~in_fit))
-    is_new = ~in_fit
+    is_new = ~in_fit & ~has_failed
     for number in np.flatnonzero(np.bincount(group[is_stray]) > 1):
         # Strays may be of one kind, and then predict each other better than their group does.
         samples = np.flatnonzero((group == number) & (in_fit | is_stray))
@@ -113,6 +124,7 @@ def fit_cohort(
         parts.append((samples[own], Predictions(*(each[:, own] for each in together))))
         is_new[samples] = False
     parts += _score_new(fit, observed, group, is_new, alternative)
+    parts += _untested(fit, observed, group, has_failed)
     return ScoredSamples(
         fit,
         names,
@@ -123,6 +135,7 @@ def fit_cohort(
         in_fit,
         is_replicate,
         is_stray,
+        has_failed,
         q_search,
     )
 
@@ -131,9 +144,35 @@ def score_against(fit: CohortFit, data: Measurements, alternative: str) -> Score
     """`data` has the fit's genes as its rows."""
     observed, names = fit.preparation.observe(data), data.values.columns.tolist()
     group, none = _nearest_groups(fit, observed), np.zeros(len(names), np.bool_)
-    predictions = _joined(_score_new(fit, observed, group, ~none, alternative))
+    has_failed = _has_failed(data, fit.groups[0].summary.mean_raw.sum())
+    parts = _score_new(fit, observed, group, ~has_failed, alternative)
+    predictions = _joined(parts + _untested(fit, observed, group, has_failed))
     signal = _signal(data) if len(fit.groups[0].summary.signal_slope) else None
-    return ScoredSamples(fit, names, observed, signal, predictions, group, none, none, none)
+    return ScoredSamples(
+        fit, names, observed, signal, predictions, group, none, none, none, has_failed
+    )
+
+
+def _has_failed(data: Measurements, usual_reads: float) -> Bools:
+    failed = (data.values.sum().to_numpy() < _FAILED_SHARE * usual_reads) & (data.kind == "counts")
+    failed[failed] = data.values.loc[:, failed].median() < _FAILED_COUNT
+    return failed
+
+
+def _untested(
+    fit: CohortFit, observed: Observations, group: Ints, has_failed: Bools
+) -> list[tuple[Ints, Predictions]]:
+    """A failed library is expected to spread its reads as its group does, and gets no p-value.
+
+    Its size factor is corrected in place, since a median of ratios overlooks the many zeros.
+    """
+    parts = []
+    for sample in np.flatnonzero(has_failed):
+        counts, mean = observed.values[:, sample], fit.groups[group[sample]].summary.mean_raw
+        observed.size[sample] = np.nansum(counts) / mean.sum(where=~np.isnan(counts))
+        expected = mean[:, None] * observed.size[sample]
+        parts.append((np.array([sample]), Predictions(expected, np.full(expected.shape, np.nan))))
+    return parts
 
 
 def _signal(data: Measurements) -> Floats | None:

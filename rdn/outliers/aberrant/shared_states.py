@@ -66,8 +66,8 @@ def _deviations(scored: ScoredSamples) -> NDArray[np.int8]:
     deviations, cells = np.zeros(p_values.shape, np.int8), true_cells(p_values < _WEAK_P)
     side = np.sign(scored.observed.values[cells] - expected[cells])
     deviations[cells] = side * np.where(p_values[cells] < _STRONG_P, _STRONG, _WEAK)
-    for group in np.flatnonzero(np.bincount(scored.group) * _FEW >= 2):
-        samples = np.flatnonzero(scored.group == group)
+    for group in np.flatnonzero(np.bincount(scored.group, ~scored.has_failed) * _FEW >= 2):
+        samples = np.flatnonzero((scored.group == group) & ~scored.has_failed)
         genes, places, side = _far_from_median(scored.observed.samples(samples))
         few = np.bincount(genes)[genes] <= _FEW * len(samples)
         deviations[genes[few], samples[places[few]]] = _STRONG * side[few]

@@ -168,7 +168,10 @@ def tell_of_findings(found: Findings, notes: Notes, *, is_normalized: bool) -> N
         if why is Suspicion.VERDICT:  # It has been told already, and matters here only for calls.
             is_meant &= has_calls
         if suspects := names[is_meant].tolist():
-            notes.warn(
-                f"{why.value} in {listed(suspects, 10)}. Calls there may come from the sample's "
-                "quality or tissue and not from single genes, and are marked in suspect_sample."
+            sequel = (
+                "Such a library is left out of the fit, and marked in suspect_sample."
+                if why is Suspicion.FAILED
+                else "Calls there may come from the sample's quality or tissue and not from single "
+                "genes, and are marked in suspect_sample."
             )
+            notes.warn(f"{why.value} in {listed(suspects, 10)}. {sequel}")

@@ -9,7 +9,7 @@ from rdn.workflows.aberrant.inputs import Candidates
 
 STATE_COLUMNS = ("state", "samples", "genes", "up", "down")
 UNTESTED_COLUMNS = ("geneID", "symbol", "reason", "highest_value", "highest_in")
-NOT_TESTED = "not tested"
+NOT_TESTED, TOO_FEW_READS = "not tested", "the sample has too few reads"
 _NUMBERS = ["pValue", "padjust", "padjust_candidates", "zScore", "l2fc", "rawcounts", "expected"]
 
 
@@ -79,12 +79,14 @@ def _results(found: Findings, untested: pd.DataFrame, genes: Ints, samples: Ints
         [NOT_TESTED, "aberrant", "shared state"],
         "normal",
     )
+    reason = np.array(reasons, object)[genes]
+    reason[tested[found.scored.has_failed[samples[tested]]]] = TOO_FEW_READS
     table = pd.DataFrame(
         {
             "sampleID": np.array(found.scored.samples)[samples],
             "geneID": np.array([*found.genes, *untested["geneID"], ""])[genes],
             "status": status.astype(str),
-            "reason": np.where(status == NOT_TESTED, np.array(reasons, object)[genes], ""),
+            "reason": np.where(status == NOT_TESTED, reason, ""),
         }
     )
     if found.symbols is not None:

@@ -168,6 +168,7 @@ def _implied_patients(new: Ints, candidates: inputs.Candidates | None) -> Ints:
 
 
 def _tell_of_untested_candidates(results: pd.DataFrame, notes: Notes) -> None:
+    results = results[results["reason"] != tables.TOO_FEW_READS]  # That is told of the sample.
     if untested := results["candidate"][results["status"] == tables.NOT_TESTED].unique().tolist():
         notes.warn(
             f"these candidates are not among the genes tested: {listed(untested, 10)}. "
