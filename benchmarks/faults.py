@@ -56,7 +56,7 @@ class Pool:
         batch = self.arrays[chosen]
         for row, fault in enumerate(faults):
             batch[row] = self.spoiled(chosen[row], fault, rng)
-        return judge_arrays(fit(batch, self.chip, settings).facts).verdicts
+        return judge_arrays(fit(batch, self.chip, settings).readings, self.names[chosen]).verdicts
 
 
 def planted(pool, studies, rng, settings, good):

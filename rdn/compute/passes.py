@@ -10,7 +10,7 @@ from rdn.arrays import Floats, Ints, blocks
 from rdn.compute.workspace import Matrix, PieceResult, Workspace
 
 Columns = dict[str, NDArray[Any]]  # each with an entry per array
-# From an array's row in each source: its row for each target, and facts about it.
+# From an array's row in each source: its row for each target, and readings of it.
 ArrayWork = Callable[..., tuple[Sequence[Floats], dict[str, Any]]]
 
 
@@ -27,13 +27,13 @@ def each_array(
         ]
         found = []
         for row, arrays in enumerate(zip(*(source[rows] for source in sources), strict=True)):
-            results, facts = work(*arrays)
-            found.append(facts)
+            results, readings = work(*arrays)
+            found.append(readings)
             for block, result in zip(outputs, results, strict=True):
                 block[row] = result
         for target, block in zip(targets, outputs, strict=True):
             target[rows] = block
-        return {key: np.array([facts[key] for facts in found]) for key in found[0]}
+        return {key: np.array([readings[key] for readings in found]) for key in found[0]}
 
     return joined(space.step(name, work_block, space.row_blocks, show=bool(targets)))
 

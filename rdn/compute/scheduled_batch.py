@@ -9,18 +9,18 @@ from rdn.arrays import Floats, Ints
 from rdn.compute.passes import Columns, each_array, each_probe
 from rdn.compute.workspace import Matrix, PieceResult, Workspace
 
-Facts = dict[str, Any]
-Change = Callable[[Floats], tuple[Floats, Facts]]
+Readings = dict[str, Any]
+Change = Callable[[Floats], tuple[Floats, Readings]]
 Statistic = Callable[[Floats], Floats]  # from (arrays, probes) to a value per probe
 _SUMS = 8  # partial ones, each as large as two arrays
 
 
-def in_turn(changes: Iterable[Change], array: Floats) -> tuple[Floats, Facts]:
-    facts: Facts = {}
+def in_turn(changes: Iterable[Change], array: Floats) -> tuple[Floats, Readings]:
+    readings: Readings = {}
     for change in changes:
         array, found = change(array)
-        facts |= found
-    return array, facts
+        readings |= found
+    return array, readings
 
 
 class ScheduledBatch:
@@ -31,7 +31,7 @@ class ScheduledBatch:
 
     def __init__(self, space: Workspace, matrix: Matrix, rows: Ints, places: Ints) -> None:
         self.space, self.rows, self.places = space, rows, places
-        self.facts: Columns = {}  # of the changes that have run
+        self.readings: Columns = {}  # of the changes that have run
         self._matrix = matrix
         self._waiting: list[Change] = []
         self._last = "raw"
@@ -47,12 +47,12 @@ class ScheduledBatch:
     def matrix(self) -> Matrix:
         if changes := self._waiting:
 
-            def work(array: Floats) -> tuple[list[Floats], Facts]:
-                changed, facts = in_turn(changes, array)
-                return [changed], facts
+            def work(array: Floats) -> tuple[list[Floats], Readings]:
+                changed, readings = in_turn(changes, array)
+                return [changed], readings
 
             target = self.space.successor(self._matrix)
-            self.facts |= each_array(self.space, self._last, work, [self._matrix], [target])
+            self.readings |= each_array(self.space, self._last, work, [self._matrix], [target])
             self._matrix, self._waiting = target, []
         return self._matrix
 

@@ -49,7 +49,7 @@ def error_model(model: Model, dispersion: Floats) -> ErrorModel:
 
 
 def result_inspection(model: Model) -> Callable[[dict[str, Floats]], dict[str, Any]]:
-    """From an array's row of each matrix to facts about it."""
+    """From an array's row of each matrix to readings of it."""
     gc_trend = GcTrend(model.typical.expression, model.chip)
     return lambda values: (
         inspect_summary(model, values) | {"gc_trend": gc_trend(values["expression"])}

@@ -22,8 +22,9 @@ from rdn.normalization.corrections.stage import Corrector
 from rdn.normalization.methods import CORRECTIONS, METHODS, Settings, Stage
 from rdn.normalization.missing_cells import MissingCells
 from rdn.normalization.model import Model, TypicalValues
+from rdn.normalization.quality.copies import find_originals
 from rdn.normalization.quality.inspection import inspect_raw
-from rdn.normalization.quality.kinds import SAVED_PEERS, Peers
+from rdn.normalization.quality.peers import SAVED_PEERS, Peers
 from rdn.normalization.regression.sequence_design import SequenceDesign
 from rdn.normalization.stages import make_scaling, make_stage, prepare
 from rdn.normalization.summary_passes import summarize_batch
@@ -36,7 +37,7 @@ class BatchFit:
     model: Model
     corrected: Matrix | None  # probe intensities
     matrices: Mapping[str, Matrix]  # with a column per probe set: expression, then the layers
-    facts: Columns
+    readings: Columns
     lowest: Floats | None = None  # what the background was fitted to
 
     @property
@@ -112,7 +113,7 @@ def fit_in(
 
     # That is work for one thread, so the others look at the raw arrays meanwhile.
     ready = space.workers.start(fit_background_and_first_round)
-    measured_raw, facts = _inspect(model, space, raw, pictures=pictures)
+    measured_raw, readings = _inspect(model, space, raw, pictures=pictures)
     _correct(batch, first, ready.result())
     for stages in later:
         _add_reference(model, batch, stages)
@@ -123,10 +124,11 @@ def fit_in(
     matrices, found = summarize_batch(model, batch, missing, measured_raw, pictures=pictures)
     missing.blank_lost_sets(matrices.values(), chip)
 
-    facts |= batch.facts | found
-    model.peers = Peers.among(facts, batch.rows[:SAVED_PEERS])
-    facts["original"] = _originals(arrays["digest"])
-    return BatchFit(model, batch.matrix(), matrices, facts, lowest)
+    readings |= batch.readings | found
+    readings["original"] = find_originals(readings.pop("fingerprint"))
+    _, distinct = np.unique(readings["original"][batch.rows], return_index=True)
+    model.peers = Peers.among(readings, batch.rows[np.sort(distinct)][:SAVED_PEERS])
+    return BatchFit(model, batch.matrix(), matrices, readings, lowest)
 
 
 def _survey_array(array: Floats) -> tuple[list[Floats], dict[str, Any]]:
@@ -137,7 +139,7 @@ def _survey_array(array: Floats) -> tuple[list[Floats], dict[str, Any]]:
 def _inspect(
     model: Model, space: Workspace, raw: Matrix, *, pictures: bool
 ) -> tuple[dict[str, Matrix], Columns]:
-    """What is measured on the arrays as they were scanned: matrices by name, and facts."""
+    """What is measured on the arrays as they were scanned: matrices by name, and readings."""
     measures, inspection = raw_measures(model), inspect_raw(model, pictures=pictures)
     matrices = {name: space.set_matrix(name, len(model.chip.probesets)) for name in measures}
 
@@ -187,12 +189,6 @@ def _survey_probes(
         }
 
     return each_probe(batch.space, "raw reference", survey, batch.matrix(), batch.rows)
-
-
-def _originals(digests: Any) -> Ints:
-    """For each array, the first that has the same intensities."""
-    _, first, group = np.unique(digests, return_index=True, return_inverse=True)
-    return first[group]
 
 
 def _fixed_order(digests: Any, *, merge_copies: bool) -> tuple[Ints, Ints]:

@@ -31,11 +31,11 @@ from rdn.normalization.summary.summarize import summarize_with
 def apply_to_batch(model: Model, batch: Batch) -> BatchFit:
     frozen, sets = FrozenModel(model), len(model.chip.probesets)
     matrices = {name: batch.space.set_matrix(name, sets) for name in frozen.outputs}
-    facts = each_array(
+    readings = each_array(
         batch.space, "applying", frozen, [batch.intensities], list(matrices.values())
     )
     batch.missing.blank_lost_sets(matrices.values(), model.chip)
-    return BatchFit(model, None, matrices, facts)
+    return BatchFit(model, None, matrices, readings)
 
 
 class FrozenModel:
@@ -52,7 +52,7 @@ class FrozenModel:
         self.outputs = [n for n in self._settings.matrices if n != "detection" or n in measured]
 
     def __call__(self, array: Floats) -> tuple[list[Floats], dict[str, Any]]:
-        """A value per probe set for each of `outputs`, and facts. Unreadable cells are NaN."""
+        """A value per probe set for each of `outputs`, and readings. Unreadable cells are NaN."""
         model, missing = self._model, np.isnan(array)
         if missing.any():
             reference = model.references.get("raw", np.ones_like(array))
@@ -62,14 +62,14 @@ class FrozenModel:
         if damage.MASK in found:
             damaged = damage.unpack(found.pop(damage.MASK), slice(0, len(array)))
             missing |= damaged
-        facts = self._before(array) | found | self._after(corrected)
+        readings = self._before(array) | found | self._after(corrected)
 
         noise_map = self._noise_map
         noise = noise_map(corrected, damaged).take(noise_map.tile) if noise_map else None
         values = self._summarize(corrected, noise, missing)
         values |= {name: measure(array) for name, measure in self._raw_measures.items()}
         values |= {name: measure(corrected) for name, measure in self._measures.items()}
-        return [values[name] for name in self.outputs], facts | self._inspect_result(values)
+        return [values[name] for name in self.outputs], readings | self._inspect_result(values)
 
     def _summarize(self, array: Floats, noise: Floats | None, missing: Bools) -> dict[str, Floats]:
         model, settings, starts = self._model, self._settings, self._model.chip.starts
@@ -85,25 +85,27 @@ class FrozenModel:
             missing=missing,
             backscaling=settings.backscaling,
         )
-        values, evidence, errors = (
+        values, error_parts, errors = (
             {"expression": summary.expression[0]},
-            summary.evidence,
+            summary.error_parts,
             self._errors,
         )
-        if not (evidence and errors):
+        if not (error_parts and errors):
             return values
         if settings.own_dispersion:
-            own = set_dispersion(evidence.squares[0], evidence.freedom[0], summary.expression[0])
+            own = set_dispersion(
+                error_parts.squares[0], error_parts.freedom[0], summary.expression[0]
+            )
             errors = error_model(model, own)
-        values["stderr"] = errors(evidence)[0]
+        values["stderr"] = errors(error_parts)[0]
         if model.signal and (probes := model.signal_probes):
             array, noise = linear_probes(array, noise, model.signal.ceiling)
             level = summarize_with(
                 probes, array, starts, noise=noise, missing=missing, backscaling=False
             )
-            assert level.evidence is not None
+            assert level.error_parts is not None
             stderr = errors.without_background(
-                replace(evidence, unit_variance=level.evidence.unit_variance)
+                replace(error_parts, unit_variance=level.error_parts.unit_variance)
             )
             values |= model.signal(
                 level.expression[0], stderr[0], model.chip.set_means(probes.background)

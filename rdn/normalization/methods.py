@@ -79,7 +79,7 @@ class SummarySettings:
 
 
 @dataclass(frozen=True)
-class Plan:
+class FitPlan:
     """All that a fit does, in order. A model stores it, so no later default can change it."""
 
     steps: Steps
@@ -314,7 +314,7 @@ class Settings:
         implied = ["backscaling"] * self.accuracy + ["saturation"] * ("background" in self.without)
         return (*self.without, *implied)
 
-    def plan(self, chip: "Chip") -> Plan:
+    def plan(self, chip: "Chip") -> FitPlan:
         method = METHODS[self.method]
         reasons = {
             name: "switched off" if name in self.switched_off else step.obstacle(chip)
@@ -322,7 +322,7 @@ class Settings:
         }
         steps = tuple(name for name, reason in reasons.items() if reason is None)
         left_out = {name: reason for name, reason in reasons.items() if reason}
-        return Plan(
+        return FitPlan(
             steps, left_out, scaling="scaling" in steps, **method.plan(steps, self.accuracy)
         )
 

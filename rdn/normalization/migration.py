@@ -10,7 +10,7 @@ import numpy as np
 from rdn.chip import Chip
 from rdn.chip.probeset_types import probeset_types
 from rdn.io.bundle import flatten, group
-from rdn.normalization.quality.kinds import Peers
+from rdn.normalization.quality.peers import Peers
 
 _PUBLISHED = ("scaling", "background", "hybridization", "amplification", "quantile", "location")
 _STEPS = {

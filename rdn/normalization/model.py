@@ -12,9 +12,9 @@ from rdn.errors import InputError, blaming
 from rdn.io.affymetrix.contents import MAX_SIDE, PROBE_LENGTH
 from rdn.io.bundle import flatten, group, read_bundle, write_bundle
 from rdn.normalization.corrections.background import Background
-from rdn.normalization.methods import BackgroundSettings, Plan, Settings, Stage, SummarySettings
+from rdn.normalization.methods import BackgroundSettings, FitPlan, Settings, Stage, SummarySettings
 from rdn.normalization.migration import migrate
-from rdn.normalization.quality.kinds import Peers
+from rdn.normalization.quality.peers import Peers
 from rdn.normalization.summary.signal import SignalScale
 from rdn.normalization.summary.summarize import ProbeFit
 from rdn.paths import StrPath
@@ -57,7 +57,7 @@ class Model:
     """
 
     settings: Settings  # what was asked for
-    plan: Plan  # what that meant
+    plan: FitPlan  # what that meant
     chip: Chip
     background: Background
     typical: TypicalValues
@@ -131,8 +131,10 @@ class Model:
             raise InputError("is damaged: its parts do not fit together")
 
 
-def _plan(steps: list[str], background: Any, stages: list[Any], summary: Any, **rest: Any) -> Plan:
-    return Plan(
+def _plan(
+    steps: list[str], background: Any, stages: list[Any], summary: Any, **rest: Any
+) -> FitPlan:
+    return FitPlan(
         steps=tuple(steps),
         background=background and BackgroundSettings(**background),
         stages=tuple(Stage(**stage) for stage in stages),

@@ -26,9 +26,9 @@ from rdn.normalization.rma import median_polish
 from rdn.normalization.summary.saturation import CeilingSearch
 from rdn.normalization.summary.signal import SignalScale, find_floor, left_over, linear_probes
 from rdn.normalization.summary.stderr import set_dispersion
-from rdn.normalization.summary.summarize import Evidence, ProbeFit, summarize
+from rdn.normalization.summary.summarize import ErrorParts, ProbeFit, summarize
 
-_EVIDENCE = [each.name for each in fields(Evidence)]
+_ERROR_PARTS = [each.name for each in fields(ErrorParts)]
 _LEVEL = ["level", "level_variance"]  # of the summary from which the signal is made
 _CEILING_LOSSES, _NOISE = "ceiling_losses", "noise_map"
 
@@ -41,9 +41,9 @@ def summarize_batch(
     *,
     pictures: bool,
 ) -> tuple[dict[str, Matrix], Columns]:
-    """The result's matrices by name, with those `measured` before, and facts about each array."""
+    """The result's matrices by name, with those `measured` before, and readings of each array."""
     passes = _Passes(model, batch, missing)
-    facts = passes.measure(pictures=pictures)
+    readings = passes.measure(pictures=pictures)
     passes.fit_errors_and_signal(passes.summarize())
     made = passes.matrices | measured
     matrices = {name: made[name] for name in model.plan.summary.matrices if name in made}
@@ -52,7 +52,7 @@ def summarize_batch(
     def inspect(*values: Floats) -> tuple[list[Floats], dict[str, Any]]:
         return [], inspection(dict(zip(matrices, values, strict=True)))
 
-    return matrices, facts | each_array(batch.space, "boxes", inspect, list(matrices.values()))
+    return matrices, readings | each_array(batch.space, "boxes", inspect, list(matrices.values()))
 
 
 class _Passes:
@@ -62,7 +62,7 @@ class _Passes:
         self._model, self._settings, self._missing = model, model.plan.summary, missing
         self._space, self._values = batch.space, batch.matrix()
         self._rows, self._places = batch.rows, batch.places
-        self._damage: NDArray[np.uint8] | None = batch.facts.pop(damage.MASK, None)
+        self._damage: NDArray[np.uint8] | None = batch.readings.pop(damage.MASK, None)
         self._noise: tuple[Floats, Ints] | None = None  # (tiles, arrays), and each probe's tile
         self._ceiling: float | None = None
         self.matrices: dict[str, Matrix] = {}  # with a column per probe set
@@ -89,21 +89,21 @@ class _Passes:
         targets = list(self._new_matrices(*measures).values())
 
         def work(array: Floats, mask: Any = None) -> tuple[list[Floats], dict[str, Any]]:
-            rows, facts = [each(array) for each in measures.values()], inspection(array)
+            rows, readings = [each(array) for each in measures.values()], inspection(array)
             if noise:
                 damaged = None if mask is None else damage.unpack(mask, slice(0, len(array)))
-                facts[_NOISE] = noise(array, damaged)
+                readings[_NOISE] = noise(array, damaged)
             if search:
-                facts[_CEILING_LOSSES] = search.losses(array)
-            return rows, facts
+                readings[_CEILING_LOSSES] = search.losses(array)
+            return rows, readings
 
         sources = [self._values] if self._damage is None else [self._values, self._damage]
-        facts = each_array(self._space, "measuring", work, sources, targets)
+        readings = each_array(self._space, "measuring", work, sources, targets)
         if noise:
-            self._noise = facts.pop(_NOISE).T.take(self._rows, axis=1), noise.tile
+            self._noise = readings.pop(_NOISE).T.take(self._rows, axis=1), noise.tile
         if search:
-            self._ceiling = search.best(facts.pop(_CEILING_LOSSES)[self._rows])
-        return facts
+            self._ceiling = search.best(readings.pop(_CEILING_LOSSES)[self._rows])
+        return readings
 
     def summarize(self) -> PieceResult:
         """Returns statistics of each probe set, and gives the model its probes."""
@@ -112,7 +112,7 @@ class _Passes:
         starts, background = model.chip.starts, model.background.capped
         missing, packed = self._missing, self._damage
         matrices = self._new_matrices(
-            "expression", *_EVIDENCE * settings.errors, *_LEVEL * settings.signal
+            "expression", *_ERROR_PARTS * settings.errors, *_LEVEL * settings.signal
         )
 
         def unusable(probes: slice) -> Bools | None:
@@ -144,7 +144,7 @@ class _Passes:
             found = {"expression": summary.expression}
             record = vars(summary.probes) | {"median": median_array(summary.expression)}
             if settings.errors:
-                found |= vars(summary.evidence)
+                found |= vars(summary.error_parts)
             record |= {name: _totals(each) for name, each in found.items()}
             if settings.signal:
                 values, noise = linear_probes(values, noise, ceiling)
@@ -159,8 +159,11 @@ class _Passes:
                     stable_background=settings.stable_background,
                     tolerance=settings.tolerance,
                 )
-                assert level.evidence is not None
-                found |= {"level": level.expression, "level_variance": level.evidence.unit_variance}
+                assert level.error_parts is not None
+                found |= {
+                    "level": level.expression,
+                    "level_variance": level.error_parts.unit_variance,
+                }
                 record |= {name: median_array(found[name]) for name in _LEVEL}
                 record |= {f"signal_{name}": each for name, each in vars(level.probes).items()}
             for name, matrix in matrices.items():
@@ -195,11 +198,11 @@ class _Passes:
         self._new_matrices("stderr", *["signal", "signal_stderr"] * bool(scale))
 
         def work(sets: slice) -> PieceResult:
-            evidence = Evidence(**{name: made[name][:, sets] for name in _EVIDENCE})
-            results = {"stderr": errors(evidence, sets)}
+            error_parts = ErrorParts(**{name: made[name][:, sets] for name in _ERROR_PARTS})
+            results = {"stderr": errors(error_parts, sets)}
             if scale:
-                evidence = replace(evidence, unit_variance=made["level_variance"][:, sets])
-                stderr = errors.without_background(evidence, sets)
+                error_parts = replace(error_parts, unit_variance=made["level_variance"][:, sets])
+                stderr = errors.without_background(error_parts, sets)
                 results |= scale(made["level"][:, sets], stderr, background[sets])
             for name, values in results.items():
                 made[name][:, sets] = values

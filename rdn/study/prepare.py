@@ -11,7 +11,7 @@ from rdn.errors import InputError, listed
 from rdn.io.affymetrix.cel import parse_cel
 from rdn.normalization.batch import Batch, read_batch
 from rdn.normalization.input_checks import coordinate_mistake
-from rdn.normalization.methods import Plan
+from rdn.normalization.methods import FitPlan
 from rdn.notes import Notes
 from rdn.study.chip_groups import ChipGroup
 from rdn.study.open import Study
@@ -37,7 +37,7 @@ def read_arrays(
     study: Study,
     group: ChipGroup,
     options: StudyOptions,
-    plan: Plan,
+    plan: FitPlan,
     *,
     identity: object,
     as_one_batch: bool = True,

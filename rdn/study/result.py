@@ -47,18 +47,24 @@ class Result:
         return replace(self, fit=replace(self.fit, corrected=None, matrices=matrices))
 
     @cached_property
-    def _facts(self) -> Columns:
+    def _readings(self) -> Columns:
         """Less those that no array has."""
-        facts = self.fit.facts.items()
-        return {k: each for k, each in facts if each.dtype.kind != "f" or not np.isnan(each).all()}
+        readings = self.fit.readings.items()
+        return {
+            k: each for k, each in readings if each.dtype.kind != "f" or not np.isnan(each).all()
+        }
 
     @cached_property
     def measures(self) -> dict[str, list[Any]]:
-        facts = self._facts
+        readings = self._readings
         return {
             "array": self.names,
             **{key: [getattr(array, key) for array in self.arrays] for key in _ARRAY_COLUMNS},
-            **{k: each.tolist() for k, each in facts.items() if each.ndim == 1 and k != "original"},
+            **{
+                k: each.tolist()
+                for k, each in readings.items()
+                if each.ndim == 1 and k != "original"
+            },
         }
 
     @cached_property
@@ -135,7 +141,9 @@ class Result:
         obs = pd.DataFrame(self.qc).fillna({"scan_date": ""}).set_index("array")
         for name, column in self.sheet_columns.items():
             obs[name] = with_numbers(column)
-        obsm = {k: each for k, each in self._facts.items() if each.ndim > 1 and k not in _INTERNAL}
+        obsm = {
+            k: each for k, each in self._readings.items() if each.ndim > 1 and k not in _INTERNAL
+        }
         uns: dict[str, Any] = {
             "rdn": json.dumps(self.record),  # As text, because .h5ad cannot hold lists of records.
             "sheet_columns": list(self.sheet_columns),

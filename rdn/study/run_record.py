@@ -51,7 +51,7 @@ def scale_notes(fit: BatchFit) -> list[str]:
 
 def copy_notes(batch: Batch, fit: BatchFit) -> list[str]:
     pairs = zip(
-        batch.arrays, (batch.arrays[n] for n in fit.facts.get("original", ())), strict=False
+        batch.arrays, (batch.arrays[n] for n in fit.readings.get("original", ())), strict=False
     )
     return [f"{copy.name} is a copy of {first.name}." for copy, first in pairs if copy is not first]
 
@@ -59,7 +59,7 @@ def copy_notes(batch: Batch, fit: BatchFit) -> list[str]:
 def convergence(batch: Batch, fit: BatchFit) -> dict[str, Any]:
     model = fit.model
     assert model.probes is not None
-    arrays = zip(batch.arrays, fit.facts.get("converged", ()), strict=False)
+    arrays = zip(batch.arrays, fit.readings.get("converged", ()), strict=False)
     failed_arrays = [array.name for array, converged in arrays if not converged]
     failed_sets = model.chip.probesets[~model.probes.converged].tolist()
     return {
@@ -87,7 +87,7 @@ def run_record(
     """Its ``notes`` are the group's, and grow with them."""
     settings, chip, probes = fit.model.settings, fit.model.chip, fit.model.probes
     assert probes is not None
-    tests = [FTest(f, int(a), int(b)) for f, a, b in fit.facts.get("amplification_test", ())]
+    tests = [FTest(f, int(a), int(b)) for f, a, b in fit.readings.get("amplification_test", ())]
     pooled = FTest.pool(tests) if tests else None
     return {
         "format_version": FORMAT_VERSION,

@@ -13,7 +13,7 @@ from rdn.compute.workers import thread_count
 from rdn.compute.workspace import Matrix
 from rdn.io.output_folder import Staged
 from rdn.io.tables.write import write_gct, write_matrix, write_table
-from rdn.normalization.methods import Plan
+from rdn.normalization.methods import FitPlan
 from rdn.study.options import StudyOptions
 from rdn.study.result import Result
 
@@ -25,7 +25,7 @@ _SCALES = ("expression", "signal")  # They also come by gene, and in the further
 
 
 def result_files(
-    options: StudyOptions, plan: Plan, *, has_sheet: bool, has_annotation: bool
+    options: StudyOptions, plan: FitPlan, *, has_sheet: bool, has_annotation: bool
 ) -> list[str]:
     """What `write_result` will write, but for the model."""
     main = [name for name in plan.summary.matrices if name in _SCALES]

@@ -47,7 +47,8 @@ def apply_model(options: ApplyOptions, *, keep_values: bool) -> Result:
         failed = record["convergence"]["arrays_not_converged"]
         group.notes.warn(*run_record.failure_notes("hybridization fit", failed))
         group.notes.tell(*run_record.scale_notes(fitted))
-        judgement = judge_arrays(fitted.facts, model.peers)
+        names = [array.name for array in arrays.batch.arrays]
+        judgement = judge_arrays(fitted.readings, names, peers=model.peers)
         _warn_of_another_tissue(judgement.verdicts, group.notes)
         result = Result(arrays.batch.arrays, fitted, record, arrays.sheet, group.folder, judgement)
         save(result, options)

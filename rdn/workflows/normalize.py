@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rdn.normalization.fitting import check_enough_arrays, fit_in
-from rdn.normalization.quality.findings import Judgement
-from rdn.normalization.quality.verdicts import duplicate_of, judge_arrays
+from rdn.normalization.quality.verdicts import judge_arrays
 from rdn.study import run_record
 from rdn.study.chip_groups import ChipGroup, ChipGroups
 from rdn.study.open import Study, open_study
@@ -26,19 +25,11 @@ def normalize_study(options: NormalizeOptions, *, keep_values: bool) -> dict[str
             with groups.isolating(chip_type), groups.open(chip_type) as group:
                 with read_for_fit(study, group, options) as arrays:
                     result = fit_arrays(arrays, options)
-                result = replace(result, judgement=_judge(result))
+                result = replace(result, judgement=judge_arrays(result.fit.readings, result.names))
                 save(result, options)
                 results[group.chip_type] = result.detached(keep_values=keep_values)
         groups.raise_failures()
     return results
-
-
-def _judge(result: Result) -> Judgement:
-    judgement = judge_arrays(result.fit.facts)
-    for array, original in enumerate(result.fit.facts["original"]):
-        if original != array:
-            judgement.verdicts[array] += duplicate_of(result.names[original])
-    return judgement
 
 
 def read_for_fit(

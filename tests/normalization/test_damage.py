@@ -39,8 +39,8 @@ def test_damage_is_found_and_kept_out_of_the_values(scans, chip, clean, harm):
     batch = np.ascontiguousarray(images[:, chip.y, chip.x])
     hit = batch[0] != scans[0, chip.y, chip.x]
     repaired, left = (fit(batch.copy(), chip, Settings(without=w)) for w in ((), ("damage",)))
-    assert repaired.facts["damaged_share"][0] == pytest.approx(hit.mean(), rel=0.3)
-    assert repaired.facts["damaged_share"][1:].max() < 0.005
+    assert repaired.readings["damaged_share"][0] == pytest.approx(hit.mean(), rel=0.3)
+    assert repaired.readings["damaged_share"][1:].max() < 0.005
 
     often = chip.set_means(hit.astype("f4")) > 0.15
     errors = [(each.expression[0] - clean.expression[0])[often].std() for each in (repaired, left)]
@@ -52,7 +52,7 @@ def test_damage_is_found_and_kept_out_of_the_values(scans, chip, clean, harm):
 @pytest.mark.parametrize("arrays", [2, 3])
 def test_a_small_batch_of_good_arrays_shows_no_damage(scans, chip, arrays):
     batch = np.ascontiguousarray(scans[:arrays, chip.y, chip.x])
-    assert fit(batch, chip, Settings()).facts["damaged_share"].max() < 0.003
+    assert fit(batch, chip, Settings()).readings["damaged_share"].max() < 0.003
 
 
 def test_a_gene_whose_cells_lie_side_by_side_is_not_taken_for_damage(chip):

@@ -166,7 +166,7 @@ def test_a_change_that_follows_gc_content_stays_and_is_reported(chip, scan, samp
     def read(change, method):
         fitted = fit(scan(sample * np.exp2(np.outer(second, change))), chip, Settings(method))
         difference = fitted.expression[second].mean(0) - fitted.expression[~second].mean(0)
-        return np.polyfit(change[sample > 2], difference[sample > 2], 1)[0], fitted.facts[
+        return np.polyfit(change[sample > 2], difference[sample > 2], 1)[0], fitted.readings[
             "gc_trend"
         ]
 
@@ -208,7 +208,7 @@ def test_standard_errors_are_calibrated_on_replicates(chip, scan, sample, arrays
 
 def test_a_noisy_array_gets_larger_errors(chip, scan, sample):
     fitted = fit(scan([sample] * 6, ["noisy"]), chip, Settings())
-    assert fitted.facts["nuse_median"][0] > 2 * fitted.facts["nuse_median"][1]
+    assert fitted.readings["nuse_median"][0] > 2 * fitted.readings["nuse_median"][1]
     z = (fitted.expression[0] - fitted.expression[1]) / np.hypot(*fitted.stderr[:2])
     assert z.std() == pytest.approx(1, abs=0.15)
 

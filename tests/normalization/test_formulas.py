@@ -175,7 +175,7 @@ def test_what_a_summary_shows_of_its_errors(backscaling):
     of_level = 1 / (precision * (signal / (background + signal)) ** 2).sum(axis=1)
     slope = (level / 2**summary.expression).ravel()
 
-    found = summary.evidence
+    found = summary.error_parts
     np.testing.assert_allclose(found.squares.ravel(), squares, rtol=1e-3)
     np.testing.assert_allclose(found.freedom.ravel(), freedom, rtol=1e-3)
     np.testing.assert_allclose(found.unit_variance.ravel(), of_level * slope**2, rtol=1e-3)
@@ -195,7 +195,7 @@ def test_dispersion_is_drawn_toward_that_of_like_brightness():
 def test_standard_errors(chip, probes_of, background, reference, array):
     batch = np.array([array, reference, np.sqrt(array * reference)])
     noise = np.full(batch.shape, 0.1)
-    evidence = summarize(batch, chip.starts, background.capped, noise=noise).evidence
+    error_parts = summarize(batch, chip.starts, background.capped, noise=noise).error_parts
     dispersion = np.random.default_rng(6).uniform(0.5, 2, len(probes_of))
     share, distance = 1 - background.capped / reference, chip.to_three_prime.sum(axis=0)
 
@@ -206,9 +206,11 @@ def test_standard_errors(chip, probes_of, background, reference, array):
             apart = abs(distance[probes[a]] - distance[probes[b]])
             correlation[a, b] = correlation[b, a] = 0.15 * np.exp(-apart / 8)
         inflation[k], mean_share[k] = correlation.sum() / len(probes), share[probes].mean()
-    own = (30 * dispersion + evidence.squares) / (30 + evidence.freedom)
-    variance = own * evidence.unit_variance * inflation
+    own = (30 * dispersion + error_parts.squares) / (30 + error_parts.freedom)
+    variance = own * error_parts.unit_variance * inflation
 
     errors = ErrorModel(dispersion, chip, signal_share=share, transcript_noise=0.05)
-    np.testing.assert_allclose(errors(evidence) ** 2, variance + (0.05 * mean_share) ** 2, 1e-4)
-    np.testing.assert_allclose(errors.without_background(evidence) ** 2, variance + 0.05**2, 1e-4)
+    np.testing.assert_allclose(errors(error_parts) ** 2, variance + (0.05 * mean_share) ** 2, 1e-4)
+    np.testing.assert_allclose(
+        errors.without_background(error_parts) ** 2, variance + 0.05**2, 1e-4
+    )

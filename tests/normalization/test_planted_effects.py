@@ -100,7 +100,7 @@ def test_amplification_works_without_targets(simulated_chip, replicates):
 
 def test_f_test_fires_only_when_sequence_matters(chip, scan):
     def pooled(effects):
-        fits = fit(scan(effects), chip, Settings("paper")).facts["amplification_test"]
+        fits = fit(scan(effects), chip, Settings("paper")).readings["amplification_test"]
         return FTest.pool([FTest(*each) for each in fits])
 
     assert pooled(Effects(amplification=0)).p_value > 0.01
@@ -130,7 +130,7 @@ def test_accuracy_setting_brings_the_slope_nearer_one(chip, scan, samples):
 def test_a_bad_array_converges_and_spares_the_others(chip, scan, fault):
     sound = fit(scan(Effects()), chip, Settings("paper"))
     spoiled = fit(scan(Effects(), fault), chip, Settings("paper"))
-    assert spoiled.facts["converged"].all()
+    assert spoiled.readings["converged"].all()
     assert between_arrays((spoiled.expression - sound.expression)[1:]).std() < 0.04
 
 

@@ -12,13 +12,13 @@ from scipy.stats import chi2_contingency
 import rdn
 from benchmarks.planted.faults import plant_fault
 from rdn.normalization import Settings, fit
+from rdn.normalization.quality.copies import find_originals
 from rdn.normalization.quality.findings import Action, Cause
-from rdn.normalization.quality.kinds import probe_noise
 from rdn.normalization.quality.measures import LIMITS, MEASURES
 from rdn.normalization.quality.participation import Analysis, takes_part
+from rdn.normalization.quality.peers import probe_noise
 from rdn.normalization.quality.verdicts import judge_array, judge_arrays
 from rdn.outliers.samples.confounding import _association, scan_date_confounding
-from rdn.outliers.samples.duplicates import find_duplicates
 from rdn.outliers.samples.sex import expressed_sex
 from rdn.plots.colours import page_colourings
 from rdn.workflows.run import study_findings
@@ -121,7 +121,9 @@ def judged(cohort, faults, arrays=10, seed=0, chip=None):
         else:
             cells[number] = plant_fault(cells[number], chip, fault, rng)
     batch = np.array([each[chip.y, chip.x] for each in cells], "f4")
-    return judge_arrays(fit(batch, chip, Settings(method="rma")).facts).verdicts
+    return judge_arrays(
+        fit(batch, chip, Settings(method="rma")).readings, [*cohort[2]][:arrays]
+    ).verdicts
 
 
 def one_place(cells):
@@ -209,7 +211,8 @@ def test_probe_noise_is_the_planted_one_whatever_the_company():
     tissues = rng.normal(size=(2, 2048)).repeat(8, axis=0)
     contrasts = tissues + planted[:, None] * rng.normal(size=tissues.shape)
     with_a_copy = np.vstack([contrasts, contrasts[0] + rng.normal(0, 0.02, 2048)])
-    np.testing.assert_allclose(probe_noise(contrasts, with_a_copy), planted, rtol=0.2)
+    is_itself = np.arange(16)[:, None] == np.arange(17) % 16
+    np.testing.assert_allclose(probe_noise(contrasts, with_a_copy, is_itself), planted, rtol=0.2)
 
 
 def test_pollen_and_a_seedling_are_all_good_arrays(affy):
@@ -309,4 +312,4 @@ def test_quiet_arrays_are_no_duplicates():
     rng = np.random.default_rng(0)
     noise = rng.normal(0, np.geomspace(0.04, 0.15, 300)[:, None], (300, 1024))
     noise[7] = noise[200] + rng.normal(0, 0.05, 1024)
-    assert find_duplicates(noise) == [[7, 200]]
+    assert find_originals(noise).tolist() == [7 if n == 200 else n for n in range(300)]

@@ -8,7 +8,7 @@ from scipy.special import fdtrc
 from rdn.arrays import Floats, Ints
 from rdn.chip import Chip
 from rdn.kernels import kernel
-from rdn.normalization.regression.designs import DenseDesign, Design
+from rdn.normalization.regression.designs import DenseDesign, ProbeDesign
 from rdn.normalization.regression.huber import HUBER_K, HuberFit
 
 _SAMPLE_PROBES = 40_000  # at least; real studies differ far beyond doubt with so many
@@ -41,7 +41,7 @@ class SequenceTest:
     the `sequence` design, which is therefore projected out. A large chip is sampled, in whole sets.
     """
 
-    def __init__(self, chip: Chip, sequence: Design, signal_share: Floats) -> None:
+    def __init__(self, chip: Chip, sequence: ProbeDesign, signal_share: Floats) -> None:
         every = max(chip.n_probes // _SAMPLE_PROBES, 1)
         chip, sampled = chip.among(np.arange(len(chip.probesets)) % every == 0)
         self._probes = np.flatnonzero(sampled)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rdn.arrays import Bools, Floats, at_least
-from rdn.normalization.regression.designs import Design
+from rdn.normalization.regression.designs import ProbeDesign
 from rdn.normalization.regression.huber import fit_huber
 from rdn.normalization.regression.intensity_model import IntensityModel, Term
 
@@ -37,7 +37,7 @@ class Background:
 
 
 def fit_background(
-    lowest: Floats, design: Design, *, fitted: Bools, eta: float = ETA
+    lowest: Floats, design: ProbeDesign, *, fitted: Bools, eta: float = ETA
 ) -> Background:
     """Fit ``o + 2^(C·φ)`` to each probe's lowest value; overestimates weigh `eta` times more.
 

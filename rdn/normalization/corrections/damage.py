@@ -16,7 +16,7 @@ from rdn.normalization.regression.huber import HUBER_K, robust_scale
 from rdn.normalization.regression.set_levels import refine_levels
 from rdn.normalization.regression.simd import logarithms
 
-MASK = "damaged_cells"  # The fact that holds an array's mask, packed into bits.
+MASK = "damaged_cells"  # The reading that holds an array's mask, packed into bits.
 
 _REACH = 2  # cells to each side
 _FAR = 4  # standard deviations; no cell counts for more

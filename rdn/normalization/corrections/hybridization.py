@@ -10,7 +10,7 @@ from rdn.chip import Chip
 from rdn.normalization.corrections.amplification_test import FTest, SequenceTest
 from rdn.normalization.corrections.background import Background
 from rdn.normalization.corrections.stage import Corrected, Corrector, StageInput, root_mean_square
-from rdn.normalization.regression.designs import DenseDesign, Design
+from rdn.normalization.regression.designs import DenseDesign, ProbeDesign
 from rdn.normalization.regression.huber import fit_huber, inverse_curvature
 from rdn.normalization.regression.intensity_model import IntensityModel, Term
 from rdn.normalization.regression.sequence_design import SequenceDesign
@@ -60,7 +60,7 @@ class HybridizationCorrection:
     ) -> None:
         nonspecific, signal = background.split(reference)
         self._floor = np.float32(background.optical) + nonspecific
-        sequence: Design = (
+        sequence: ProbeDesign = (
             SequenceDesign(chip) if hybridization else DenseDesign(np.ones((1, chip.n_probes)))
         )
         signal_designs = (

@@ -19,7 +19,7 @@ class StageInput(NamedTuple):
 
 class Corrected(NamedTuple):
     array: Floats
-    facts: dict[str, Any]  # Single values go into qc.tsv, and arrays into ``obsm``.
+    readings: dict[str, Any]  # Single values go into qc.tsv, and arrays into ``obsm``.
 
 
 Corrector = Callable[[Floats], Corrected]

@@ -10,8 +10,8 @@ from rdn.normalization.model import Model
 from rdn.normalization.quality.raw_scan import ScanGauge
 from rdn.normalization.quality.residuals import ResidualGauge
 
-Facts = dict[str, Any]  # Single values go into qc.tsv, and arrays into the report.
-Inspection = Callable[[Floats], Facts]
+Readings = dict[str, Any]  # Single values go into qc.tsv, and arrays into the report.
+Inspection = Callable[[Floats], Readings]
 
 _PICTURES = ("density", "gc", "position", "image")
 _CORRECTABLE = ("three_prime_slope", "blemished_share", "scratch_length", "gradient")
@@ -39,27 +39,29 @@ def _residuals(model: Model, reference: str, names: dict[str, str], pictures: bo
     gauge = ResidualGauge(
         model.references[reference], model.chip, is_raw=reference == "raw", pictures=pictures
     )
-    return lambda array: {names[key]: fact for key, fact in gauge(array).items() if key in names}
+    return lambda array: {
+        names[key]: reading for key, reading in gauge(array).items() if key in names
+    }
 
 
-def inspect_summary(model: Model, values: dict[str, Floats]) -> Facts:
+def inspect_summary(model: Model, values: dict[str, Floats]) -> Readings:
     """RLE is expression less each set's median in the batch; NUSE is the error over its median."""
     expression, stderr, detection = (
         values["expression"],
         values.get("stderr"),
         values.get("detection"),
     )
-    facts: Facts = {}
+    readings: Readings = {}
     if stderr is not None:
-        facts["median_stderr"] = float(_box(stderr)[2])
+        readings["median_stderr"] = float(_box(stderr)[2])
     if detection is not None:
-        facts["detected_share"] = float(np.mean(detection < 0.05))
-    rle = facts["rle"] = _box(expression - model.typical.expression)
-    facts |= {"rle_median": float(rle[2]), "rle_iqr": float(rle[3] - rle[1])}
+        readings["detected_share"] = float(np.mean(detection < 0.05))
+    rle = readings["rle"] = _box(expression - model.typical.expression)
+    readings |= {"rle_median": float(rle[2]), "rle_iqr": float(rle[3] - rle[1])}
     if stderr is not None:
-        nuse = facts["nuse"] = _box(stderr / model.typical.stderr)
-        facts |= {"nuse_median": float(nuse[2]), "nuse_iqr": float(nuse[3] - nuse[1])}
-    return facts
+        nuse = readings["nuse"] = _box(stderr / model.typical.stderr)
+        readings |= {"nuse_median": float(nuse[2]), "nuse_iqr": float(nuse[3] - nuse[1])}
+    return readings
 
 
 def _box(values: Floats) -> Floats:

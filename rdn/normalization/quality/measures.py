@@ -26,6 +26,18 @@ class Measure:
     label: str = ""  # The report draws the measures that have one.
     limit: Limit | None = None
     phrase: str = ""  # It completes "Array quality was assessed by ...".
+    # A symptom follows whatever drives the expression, such as the tissue, and causes none of it.
+    # It summarizes the expression, acts on no gene, or is the size of a correction.
+    is_symptom: bool = False
+    plain_words: str = ""  # for a sentence, where the label will not do
+
+    @property
+    def as_suspect(self) -> str:
+        """Its name in a sentence on what drives a study; empty if it is not examined for that."""
+        if self.name.startswith("relative_"):  # These repeat the plain measures.
+            return ""
+        words = self.plain_words or self.label.partition(" (")[0]
+        return words[:1].lower() + words[1:] if words[1:2].islower() else words
 
 
 _SPATIAL = "spatial artefacts"
@@ -57,6 +69,7 @@ _TABLE = (
         "Positive against negative controls (AUC)",
         Limit("below", 0.8),
         "positive against negative controls",
+        is_symptom=True,
     ),
     Measure(
         "probe_agreement",
@@ -64,6 +77,7 @@ _TABLE = (
         "common.",
         "Agreement of probes",
         Limit("below", 0.15),
+        is_symptom=True,
     ),
     Measure("similar_arrays", "The number of other arrays of its kind."),
     Measure(
@@ -84,6 +98,7 @@ _TABLE = (
         "residual_noise",
         "The robust standard deviation of the residuals after correction.",
         "Residual noise after correction",
+        is_symptom=True,
     ),
     Measure(
         "relative_noise_after",
@@ -130,6 +145,7 @@ _TABLE = (
         "the 5' end. It is negative where the RNA is more degraded.",
         "3' bias (log2 per 100 bases)",
         phrase="3' bias",
+        plain_words="the 3' bias of RNA decay",
     ),
     Measure(
         "relative_slope",
@@ -169,12 +185,14 @@ _TABLE = (
         "The median of relative log expression (RLE), which is expression less each probe set's "
         "median in the batch.",
         "RLE median",
+        is_symptom=True,
     ),
     Measure(
         "rle_iqr",
         "The interquartile range of RLE.",
         "RLE interquartile range",
         phrase="relative log expression",
+        is_symptom=True,
     ),
     Measure(
         "nuse_median",
@@ -183,6 +201,7 @@ _TABLE = (
         "widely than affyPLM's.",
         "NUSE median",
         phrase="normalized standard errors",
+        is_symptom=True,
     ),
     Measure("nuse_iqr", "The interquartile range of NUSE."),
     Measure(
@@ -194,6 +213,7 @@ _TABLE = (
         "How expression differs from the batch's with genes' GC content, in log2 per 10 percentage "
         "points. It may be technical or biological, so it stays in; a design can adjust for it.",
         "GC trend",
+        plain_words="the arrays' GC bias",
     ),
     Measure("median_stderr", "The median standard error of expression."),
     Measure("median_intensity", "The median of the raw perfect-match probes.", "Median intensity"),
@@ -202,12 +222,14 @@ _TABLE = (
         "detected_share",
         "The share of probe sets with a detection p-value under 0.05.",
         "Share of probe sets detected",
+        is_symptom=True,
     ),
     *(
         Measure(
             name,
             f"The hybridization control {control} in log2, at the batch's brightness.",
             f"Control {control}",
+            is_symptom=True,
         )
         for name, control in {
             "bio_b": "BioB",
@@ -216,7 +238,9 @@ _TABLE = (
             "cre": "Cre",
         }.items()
     ),
-    Measure("control_rise", "`cre` less `bio_b`.", "Rise of hybridization controls"),
+    Measure(
+        "control_rise", "`cre` less `bio_b`.", "Rise of hybridization controls", is_symptom=True
+    ),
     Measure("actin_ratio", "The raw intensity of actin's 3' control probe set over its 5' one."),
     Measure("gapdh_ratio", "The same for GAPDH."),
     Measure("scaling_log2", "The factor that brought the array to the batch's brightness."),
@@ -232,6 +256,7 @@ _TABLE = (
             f"{name}_rms",
             f"The size of the {words} correction, in log2.",
             f"{words.capitalize()} correction",
+            is_symptom=True,
         )
         for name, words in {
             "hybridization": "hybridization",
@@ -242,7 +267,7 @@ _TABLE = (
         }.items()
     ),
     Measure("expressed_sex", "The sex that the Y genes show, in `rdn run`."),
-    Measure("duplicate_of", "The array that this one repeats, in `rdn run`."),
+    Measure("duplicate_of", "The array that this one repeats."),
     Measure("action", "`keep`, `check` or `drop`."),
     Measure("cause", "The causes that were found, with commas between them."),
     Measure("verdict", "The same in words, and what to check."),

@@ -63,30 +63,30 @@ class ScanGauge:
         # A rescaled file has its ceiling anywhere, but shows it by a crowd.
         just_below = count - at_top - int(np.searchsorted(ordered, _PLATEAU**2 * top))
         is_ceiling = at_top > _CROWD * just_below + 5 or top > _LOWEST_CEILING
-        facts: dict[str, Any] = {
+        readings: dict[str, Any] = {
             "background": float(ordered[count // 50]),
             "saturated_share": at_top / count if is_ceiling else 0.0,
         }
-        facts |= self._genes(np.log2(array[self._sample]), facts["background"])
+        readings |= self._genes(np.log2(array[self._sample]), readings["background"])
         if self._signed_controls:
-            facts["control_auc"] = _auc(
+            readings["control_auc"] = _auc(
                 *(np.log2(array[probes]).mean(axis=1) for probes in self._signed_controls)
             )
         shift = np.log2(self._brightness / ordered[count // 2]) if self._brightness else 0
         for name, probes in self._controls.items():
             if probes:
-                facts[name] = float(np.log2(array[probes]).mean() + shift)
-        if "bio_b" in facts and "cre" in facts:
-            facts["control_rise"] = facts["cre"] - facts["bio_b"]
+                readings[name] = float(np.log2(array[probes]).mean() + shift)
+        if "bio_b" in readings and "cre" in readings:
+            readings["control_rise"] = readings["cre"] - readings["bio_b"]
         for name, (three, five) in self._ends.items():
             if three and five:
-                facts[name] = float(
+                readings[name] = float(
                     2 ** (np.log2(array[three]).mean() - np.log2(array[five]).mean())
                 )
-        return facts
+        return readings
 
     def _genes(self, logs: Floats, background: float) -> dict[str, Any]:
-        """From (probe sets, probes). `rdn.normalization.quality.kinds` uses the two arrays."""
+        """From (probe sets, probes). `rdn.normalization.quality.peers` uses the two arrays."""
         levels = np.einsum("ij->i", logs) / logs.shape[1]  # `mean` is slow on short rows.
         bright = 2 ** np.interp(_BRIGHT * (len(logs) - 1), np.arange(len(logs)), np.sort(levels))
         total = logs.var()

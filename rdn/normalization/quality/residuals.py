@@ -40,9 +40,9 @@ class _Groups:
 
 
 class ResidualGauge:
-    """With `pictures`, it also returns curves, a chip image and a fingerprint of the noise.
+    """With `pictures`, it also returns curves and a chip image.
 
-    The fingerprint and the bright probes are taken only from an array that `is_raw`.
+    A fingerprint of the noise and the bright probes are taken only from an array that `is_raw`.
     """
 
     def __init__(
@@ -71,7 +71,7 @@ class ResidualGauge:
             self._positions = _Groups(np.minimum(distance[self._bright] // 50, 11), 12)
             gc = np.where(chip.has_sequence, chip.gc_counts, len(AXES["gc"]))
             self._gc = _Groups(gc[self._some], len(AXES["gc"]) + 1)
-        self._pairs = _dim_pairs(self._log_reference, chip) if pictures and is_raw else None
+        self._pairs = _dim_pairs(self._log_reference, chip) if is_raw else None
 
     def __call__(self, array: Floats) -> dict[str, Any]:
         logs = logarithms(array)
@@ -84,30 +84,30 @@ class ResidualGauge:
         deviations = level_free - set_means.repeat(np.diff(self._chip.starts))
         noise = robust_scale(deviations[self._in_a_group] if len(self._in_a_group) else deviations)
         damage = self._spatial(logs, deviations, noise)
-        facts: dict[str, Any] = {"noise": noise, **damage.measures}
+        readings: dict[str, Any] = {"noise": noise, **damage.measures}
         if self._bright_probes:
-            facts |= self._bright_probes(logs, set_means, deviations)
+            readings |= self._bright_probes(logs, set_means, deviations)
         if self._distance.any():
             along = deviations[self._bright].clip(-3, 3)
-            facts["three_prime_slope"] = float(
+            readings["three_prime_slope"] = float(
                 100 * (self._distance @ along) / (self._distance @ self._distance)
             )
         if self._pictures:
             bins = (logs[::4] * 8).clip(0, len(AXES["density"]) - 1).astype(np.intp)
-            facts["density"] = (
+            readings["density"] = (
                 np.bincount(bins, minlength=len(AXES["density"])) / len(bins)
             ).astype("f4")
             step = -(-max(damage.image.shape) // _IMAGE_SIDE)
-            facts["image"] = coarsened(damage.image, step)
-            facts["damage"] = coarsened(damage.tiles.astype(np.float32), step) > 0
+            readings["image"] = coarsened(damage.image, step)
+            readings["damage"] = coarsened(damage.tiles.astype(np.float32), step) > 0
             if self._chip.has_sequence.any():
-                facts["gc"] = self._gc.means(some, _FEWEST)[:-1]
+                readings["gc"] = self._gc.means(some, _FEWEST)[:-1]
             if self._distance.any():
-                facts["position"] = self._positions.means(deviations[self._bright], _FEWEST)
+                readings["position"] = self._positions.means(deviations[self._bright], _FEWEST)
         if self._pairs is not None:
             first, second = level_free[self._pairs]
-            facts["fingerprint"] = ((first - second) / np.float32(2**0.5)).clip(-1, 1)
-        return facts
+            readings["fingerprint"] = ((first - second) / np.float32(2**0.5)).clip(-1, 1)
+        return readings
 
 
 def _dim_pairs(log_reference: Floats, chip: Chip) -> Ints:

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from rdn.arrays import Ints
+from rdn.errors import listed
 from rdn.normalization.quality.findings import Action, Cause, Finding, Judgement, Verdict
-from rdn.normalization.quality.kinds import Facts, Peers, compare_with_kind
 from rdn.normalization.quality.measures import LIMITS
+from rdn.normalization.quality.peers import Peers, Readings, compare_with_peers
 
 Row = Mapping[str, Any]  # One array's measures, NaN where they are unknown.
 
-# Where a fault is past mending. Those against the array's kind need the second, absolute, limit
+# Where a fault is past mending. Those against similar arrays need the second, absolute, limit
 # too: a laboratory whose arrays are merely worse than another's must not lose them.
 _DEAD = 1.5
 _FAR_WEAKER, _FAINT = 0.2, 6.0
@@ -34,35 +36,68 @@ ANOTHER_TISSUE = Finding(
 
 
 def judge_arrays(
-    facts: Facts, peers: Peers | None = None, classes: Sequence[str] = ()
+    readings: Readings,
+    names: Sequence[str],
+    *,
+    peers: Peers | None = None,
+    classes: Sequence[str] = (),
 ) -> Judgement:
     """The technical verdicts. Without `peers`, the arrays are compared with each other."""
-    compared = compare_with_kind(facts, peers, classes)
-    measures = {name: each for name, each in {**facts, **compared}.items() if each.ndim == 1}
+    compared = compare_with_peers(readings, peers, classes)
+    measures = {name: each for name, each in {**readings, **compared}.items() if each.ndim == 1}
     rows = (zip(measures, row, strict=True) for row in zip(*measures.values(), strict=True))
-    return Judgement(
-        [judge_array(dict(row)) for row in rows],
-        {name: each.tolist() for name, each in compared.items() if not np.isnan(each).all()},
-    )
+    verdicts = [judge_array(dict(row)) for row in rows]
+    columns = {name: each.tolist() for name, each in compared.items() if not np.isnan(each).all()}
+    if not peers:
+        columns["duplicate_of"] = _mark_copies(verdicts, readings["original"], names, classes)
+    return Judgement(verdicts, columns)
 
 
 def judge_array(measures: Row) -> Verdict:
     """Noise is judged last, since every other fault adds to it, and weakness most."""
     row = defaultdict(lambda: np.nan, measures)
-    has_kind = row["similar_arrays"] != 0
+    has_similar = row["similar_arrays"] != 0
     # Decay costs signal too, and is then the first cause to name.
-    found = [*(_decay(row) if has_kind else ()), *_weakness(row), *_damage(row), *_saturation(row)]
+    found = [
+        *(_decay(row) if has_similar else ()),
+        *_weakness(row),
+        *_damage(row),
+        *_saturation(row),
+    ]
     if all(finding.cause is not Cause.WEAK for finding in found):
-        found += _noise(row, has_fault=bool(found)) if has_kind else _without_a_kind(row)
-    if has_kind:
+        found += _noise(row, has_fault=bool(found)) if has_similar else _without_similar(row)
+    if has_similar:
         found += _scatter(row)
     if not row["converged"]:
         found.append(Finding(Cause.FIT, Action.CHECK, "its fit did not converge", _REPLICATES))
     return Verdict(tuple(found))
 
 
-def duplicate_of(name: str) -> Finding:
-    return Finding(Cause.DUPLICATE, Action.DROP, f"a duplicate of {name}")
+def _mark_copies(
+    verdicts: list[Verdict], originals: Ints, names: Sequence[str], classes: Sequence[str]
+) -> list[str]:
+    """Adds to the `verdicts`, and returns the name of the array that each one repeats."""
+    repeated = [""] * len(names)
+    for original in np.flatnonzero(np.bincount(originals) > 1):
+        group = np.flatnonzero(originals == original).tolist()
+        # The one that least speaks against is kept.
+        kept, *copies = sorted(
+            group, key=lambda n: (verdicts[n].action.gravity, len(verdicts[n].findings))
+        )
+        if verdicts[kept].action is Action.DROP:  # None counts, and dead arrays look alike.
+            continue
+        text = f"the same hybridization as {listed([names[array] for array in copies])}"
+        if classes and len({classes[array] for array in group} - {""}) > 1:
+            text += ", but with another class"
+            verdicts[kept] += Finding(Cause.DUPLICATE, Action.CHECK, text, "which class is right")
+        else:
+            verdicts[kept] += Finding(Cause.DUPLICATE, Action.KEEP, text)
+        for array in copies:
+            repeated[array] = names[kept]
+            verdicts[array] += Finding(
+                Cause.DUPLICATE, Action.DROP, f"a duplicate of {names[kept]}"
+            )
+    return repeated
 
 
 def _beyond(row: Row, *names: str) -> bool:
@@ -71,11 +106,11 @@ def _beyond(row: Row, *names: str) -> bool:
 
 def _weakness(row: Row) -> Iterator[Finding]:
     signal, relative = row["signal_to_background"], row["relative_signal"]
-    has_kind = row["similar_arrays"] > 0
-    # With no array of its kind, low signal may be the tissue's, unless it is low by any standard.
-    if _beyond(row, "relative_signal") and (has_kind or signal < _FAINT):
+    has_similar = row["similar_arrays"] > 0
+    # With no similar array, low signal may be the tissue's, unless it is low by any standard.
+    if _beyond(row, "relative_signal") and (has_similar or signal < _FAINT):
         evidence = (
-            f"{relative:.0%} of the signal of {'similar' if has_kind else 'the other'} arrays"
+            f"{relative:.0%} of the signal of {'similar' if has_similar else 'the other'} arrays"
         )
     elif _beyond(row, "signal_to_background"):
         evidence = f"its brightest genes only {1 + signal:.1f} times the background"
@@ -84,7 +119,7 @@ def _weakness(row: Row) -> Iterator[Finding]:
     else:
         return
     is_poor = signal < _FAINT or _beyond(row, "relative_noise_after")
-    is_lost = signal < _DEAD or (has_kind and relative < _FAR_WEAKER and is_poor)
+    is_lost = signal < _DEAD or (has_similar and relative < _FAR_WEAKER and is_poor)
     action = Action.DROP if is_lost else Action.CHECK
     yield Finding(Cause.WEAK, action, f"weak hybridization, with {evidence}", WITHOUT_IT)
 
@@ -164,7 +199,7 @@ def _noise(row: Row, *, has_fault: bool) -> Iterator[Finding]:
     yield Finding(Cause.NOISY, Action.DROP if is_lost else Action.CHECK, text, WITHOUT_IT)
 
 
-def _without_a_kind(row: Row) -> Iterator[Finding]:
+def _without_similar(row: Row) -> Iterator[Finding]:
     """Another tissue is beyond the same limits as a noisy or degraded array, and is no fault."""
     relative = ("relative_signal", "relative_noise", "relative_noise_after", "relative_slope")
     if _beyond(row, "probe_agreement"):

@@ -1,4 +1,4 @@
-"""Design matrices, in the orthonormal form that the fits use."""
+"""ProbeDesign matrices, in the orthonormal form that the fits use."""
 
 from copy import copy
 from typing import Protocol, Self
@@ -10,7 +10,7 @@ from rdn.arrays import Floats, Ints, blocks
 _PIECE = 4096  # probes, whose columns fit the processor's cache
 
 
-class Design(Protocol):
+class ProbeDesign(Protocol):
     """A (probes, rank) matrix whose columns are orthogonal, each with a mean square of 1."""
 
     rank: int
@@ -31,7 +31,7 @@ def orthonormalizer(gram: Floats) -> Floats:
 
 
 class DenseDesign:
-    """A `Design` of a few columns, given as (columns, probes)."""
+    """A `ProbeDesign` of a few columns, given as (columns, probes)."""
 
     def __init__(self, columns: Floats) -> None:
         precise = columns.astype(np.float64)

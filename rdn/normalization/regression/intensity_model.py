@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rdn.arrays import Bools, Floats, Ints, blocks
-from rdn.normalization.regression.designs import Design
+from rdn.normalization.regression.designs import ProbeDesign
 from rdn.normalization.regression.set_levels import RIDGE
 from rdn.normalization.regression.simd import powers
 
@@ -24,7 +24,7 @@ class Term(NamedTuple):
     """``amplitude * 2 ** (designs @ coefficients)``."""
 
     amplitude: Floats
-    designs: Sequence[Design]
+    designs: Sequence[ProbeDesign]
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ _FACTORS: WeakKeyDictionary[Chip, dict[str, Any]] = WeakKeyDictionary()  # Sever
 
 
 class SequenceDesign:
-    """``C`` as a `Design`. A probe without a sequence gets the chip's mean row."""
+    """``C`` as a `ProbeDesign`. A probe without a sequence gets the chip's mean row."""
 
     def __init__(self, chip: Chip) -> None:
         if (parts := _FACTORS.get(chip)) is None:

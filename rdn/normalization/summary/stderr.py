@@ -4,7 +4,7 @@ import numpy as np
 
 from rdn.arrays import Floats
 from rdn.chip import Chip
-from rdn.normalization.summary.summarize import Evidence
+from rdn.normalization.summary.summarize import ErrorParts
 
 # How many degrees of freedom the wider estimate is worth, at each level.
 _CHIP_PRIOR = 100
@@ -31,19 +31,19 @@ class ErrorModel:
         self._inflation = _overlap_inflation(chip)
         self._floor = np.square(transcript_noise * chip.set_means(signal_share))
 
-    def __call__(self, evidence: Evidence, sets: slice = slice(None)) -> Floats:
-        return np.sqrt(self._from_probes(evidence, sets) + self._floor[sets])
+    def __call__(self, error_parts: ErrorParts, sets: slice = slice(None)) -> Floats:
+        return np.sqrt(self._from_probes(error_parts, sets) + self._floor[sets])
 
-    def without_background(self, evidence: Evidence, sets: slice = slice(None)) -> Floats:
+    def without_background(self, error_parts: ErrorParts, sets: slice = slice(None)) -> Floats:
         """For a level that is all signal."""
-        return np.sqrt(self._from_probes(evidence, sets) + np.float32(self._transcript_noise**2))
+        return np.sqrt(self._from_probes(error_parts, sets) + np.float32(self._transcript_noise**2))
 
-    def _from_probes(self, evidence: Evidence, sets: slice) -> Floats:
+    def _from_probes(self, error_parts: ErrorParts, sets: slice) -> Floats:
         """Each value's own residual variance is drawn toward its set's."""
-        own = (_SET_PRIOR * self._dispersion[sets] + evidence.squares) / (
-            _SET_PRIOR + evidence.freedom
+        own = (_SET_PRIOR * self._dispersion[sets] + error_parts.squares) / (
+            _SET_PRIOR + error_parts.freedom
         )
-        return own * evidence.unit_variance * self._inflation[sets]
+        return own * error_parts.unit_variance * self._inflation[sets]
 
 
 def set_dispersion(squares: Floats, freedom: Floats, level: Floats) -> Floats:

@@ -31,7 +31,7 @@ class ProbeFit:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ErrorParts:
     """What a standard error is made from, as (arrays, sets)."""
 
     squares: Floats  # of the residuals
@@ -43,20 +43,20 @@ class Evidence:
 class Summary:
     expression: Floats  # (arrays, sets)
     probes: ProbeFit
-    evidence: Evidence | None = None
+    error_parts: ErrorParts | None = None
 
     @classmethod
     def join(cls, parts: list["Summary"]) -> "Summary":
         """From consecutive blocks of sets."""
-        evidence = [part.evidence for part in parts if part.evidence]
+        error_parts = [part.error_parts for part in parts if part.error_parts]
         return cls(
             np.hstack([part.expression for part in parts]),
             _join_fields([part.probes for part in parts]),
-            _join_fields(evidence) if evidence else None,
+            _join_fields(error_parts) if error_parts else None,
         )
 
 
-PerProbeset = TypeVar("PerProbeset", ProbeFit, Evidence)
+PerProbeset = TypeVar("PerProbeset", ProbeFit, ErrorParts)
 
 
 def _join_fields(parts: list[PerProbeset]) -> PerProbeset:
@@ -184,7 +184,7 @@ def _summary(sets: Sets, fits: SetFits, backscaling: bool, *, frozen: bool = Fal
     return Summary(
         expression.T,
         ProbeFit(affinity, sets.background, fits.kept, fits.scale, fits.converged),
-        Evidence(fits.squares.T, freedom.T, unit_variance.T),
+        ErrorParts(fits.squares.T, freedom.T, unit_variance.T),
     )
 
 

@@ -1,6 +1,5 @@
 """What ``rdn compare`` and ``rdn run`` share: who takes part, the tables, and what is said."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,14 +31,6 @@ COLUMNS = ["gene", "contrast", *STATISTICS, "symbol"]
 FDR = 0.05  # at which changed genes are counted
 SCAN_DAY, _EXPRESSED_SEX = "scan_day", "expressed_sex"
 _GROUPINGS = {SCAN_DAY: "scan day", "chip_type": "chip type", _EXPRESSED_SEX: "expressed sex"}
-_PLAIN_WORDS = {"gc_trend": "the arrays' GC bias", "three_prime_slope": "the 3' bias of RNA decay"}
-# These follow whatever drives the expression, such as the tissue: they summarize it, or they are
-# the size of a correction, which grows with any difference from the other arrays.
-_SYMPTOMS: tuple[str, ...] = ("rle_median", "rle_iqr", "nuse_median", "detected_share")
-_SYMPTOMS += ("residual_noise", "probe_agreement", "control_auc")
-_SYMPTOMS += tuple(name for name in MEASURES if name.endswith("_rms"))
-# The controls are spiked in, and act on no gene.
-_SYMPTOMS += ("bio_b", "bio_c", "bio_d", "cre", "control_rise")
 # A true difference between classes shows in this, so only its part within classes is suspect.
 _SYMPTOM_OF_CLASS = "gc_trend"
 
@@ -84,12 +75,8 @@ class Samples:
     @cached_property
     def technical(self) -> dict[str, str]:
         """The measures that may drive a study, with their names for a sentence."""
-        labels = {name: each.label for name, each in MEASURES.items() if each.label}
-        # Those that are relative to similar arrays repeat the plain ones.
-        labels = {k: label for k, label in labels.items() if not k.startswith("relative_")}
-        words = {k: re.sub("^[A-Z](?=[a-z])", lambda m: m[0].lower(), v) for k, v in labels.items()}
-        words |= _GROUPINGS | _PLAIN_WORDS
-        return {name: words[name].partition(" (")[0] for name in self.measured if name in words}
+        words = {name: each.as_suspect for name, each in MEASURES.items()} | _GROUPINGS
+        return {name: words[name] for name in self.measured if words.get(name)}
 
     def suspects(self, chosen: Bools) -> pd.DataFrame:
         """The columns that may drive the expression of these samples."""
@@ -213,7 +200,8 @@ def find_drivers(
     sheet = sheet.assign(**{name: used[name] for name in used.columns if name in sheet})
     table = drivers.tabulate_drivers(components, sheet, samples.technical, used.columns.tolist())
 
-    causes = sheet.drop(columns=list(_SYMPTOMS), errors="ignore")
+    symptoms = [name for name, each in MEASURES.items() if each.is_symptom]
+    causes = sheet.drop(columns=symptoms, errors="ignore")
     findings = list(
         driver_findings(components, causes, plan.design if plan else None, samples.technical)
     )

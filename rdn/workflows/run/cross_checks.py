@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rdn.errors import listed
 from rdn.normalization.quality.findings import (
     Action,
     Cause,
@@ -16,14 +15,8 @@ from rdn.normalization.quality.findings import (
     Verdict,
     gravest_first,
 )
-from rdn.normalization.quality.verdicts import (
-    ANOTHER_TISSUE,
-    WITHOUT_IT,
-    duplicate_of,
-    judge_arrays,
-)
+from rdn.normalization.quality.verdicts import ANOTHER_TISSUE, WITHOUT_IT, judge_arrays
 from rdn.notes import log
-from rdn.outliers.samples.duplicates import find_duplicates
 from rdn.outliers.samples.sex import expressed_sex, stated_sex
 from rdn.study.result import Result
 from rdn.workflows.run import study_findings
@@ -39,7 +32,7 @@ _WRONG_SEX = {
 
 def judge(result: Result, classes: list[str], samples: SampleSearch | LeftOut) -> Result:
     """The result with its verdicts, and the findings about the whole study."""
-    judgement = judge_arrays(result.fit.facts, classes=classes)
+    judgement = judge_arrays(result.fit.readings, result.names, classes=classes)
     verdicts, columns = judgement.verdicts, judgement.measures
     if isinstance(samples, SampleSearch):
         _mark_outliers(result, judgement, samples.found.table)
@@ -53,8 +46,6 @@ def judge(result: Result, classes: list[str], samples: SampleSearch | LeftOut) -
         for array, pair in enumerate(zip(stated or [], expressed, strict=False)):
             if text := _WRONG_SEX.get(pair, ""):
                 verdicts[array] += Finding(Cause.SEX, Action.CHECK, text, "the label")
-
-    columns["duplicate_of"] = _mark_duplicates(result, verdicts)
 
     findings = gravest_first(
         [
@@ -72,7 +63,7 @@ def judge(result: Result, classes: list[str], samples: SampleSearch | LeftOut) -
 
 def _mark_outliers(result: Result, judgement: Judgement, flags: pd.DataFrame) -> None:
     """Being unlike the others is no fault, so it never gets an array dropped."""
-    outliers, spread = flags.index[flags.flag == "outlier"], result.fit.facts["rle_iqr"]
+    outliers, spread = flags.index[flags.flag == "outlier"], result.fit.readings["rle_iqr"]
     for array in outliers:
         verdict = judgement.verdicts[array]
         if Cause.TISSUE in verdict.causes:
@@ -93,20 +84,3 @@ def _mark_mislabels(verdicts: list[Verdict], flags: pd.DataFrame) -> None:
     for array in flags.index[flags.flag == "mislabeled"]:
         text = f"looks like class {flags.fits_class[array]}"
         verdicts[array] += Finding(Cause.LABEL, Action.CHECK, text, "the label")
-
-
-def _mark_duplicates(result: Result, verdicts: list[Verdict]) -> list[str]:
-    """Adds to the `verdicts`, and returns the array that each one repeats."""
-    names = result.names
-    originals = [""] * len(names)
-    for group in find_duplicates(result.fit.facts["fingerprint"]):
-        # The one that least speaks against is kept.
-        kept, *copies = sorted(
-            group, key=lambda n: (verdicts[n].action.gravity, len(verdicts[n].findings))
-        )
-        text = f"the same hybridization as {listed([names[array] for array in copies])}"
-        verdicts[kept] += Finding(Cause.DUPLICATE, Action.KEEP, text)
-        for array in copies:
-            originals[array] = names[kept]
-            verdicts[array] += duplicate_of(names[kept])
-    return originals
