@@ -329,7 +329,7 @@ def test_a_failed_library_is_not_tested_and_changes_nobody(route, share, method,
 def test_a_library_with_a_small_share_of_a_deep_panel_is_tested():
     deep = spoiled(COUNTS[COUNTS.min(axis=1) > 20], log2=5) * 10
     deep["s7"] = np.random.default_rng(3).binomial(deep.s7.astype(int), 0.01)
-    assert top(rdn.aberrant_expression(deep)) == (BRIGHT[0], "s7")
+    assert top(rdn.aberrant_expression(deep, data="counts")) == (BRIGHT[0], "s7")
 
 
 def test_another_tissue_changes_no_call(tmp_path):
