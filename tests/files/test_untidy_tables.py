@@ -13,6 +13,7 @@ from rdn.io.genes.annotation import annotate, read_gene_table
 from rdn.io.genes.candidates import read_candidates
 from rdn.io.genes.gtf import read_lengths
 from rdn.io.genes.matching import find_genes, match_genes
+from rdn.io.matrices.classes import decide_classes
 from rdn.io.matrices.read import read_matrix
 from rdn.io.tables import read as table
 from rdn.io.tables.sample_sheet import (
@@ -476,3 +477,21 @@ def test_gene_ids_match_across_versions(caplog):
     assert "only 1 of the 3 genes: it has names such as X1_at, and lacks 1_at" in caplog.text
     with pytest.raises(InputError, match=r"table: has none of the genes.*X1_at.*lacks 1_at"):
         match_genes(["1_at"], ["X1_at"], source="table")
+
+
+def test_a_sheet_s_only_column_of_groups_is_its_class():
+    sheet = pd.DataFrame({"Group": list("aaabbb"), "age": list("123456"), "batch": list("121212")})
+
+    def classes(sheet):
+        sheet = sheet.set_axis(NAMES)
+        return decide_classes(sheet, guess_among=sheet.columns, is_own_sheet=True)
+
+    assert (classes(sheet).labels, classes(sheet).is_guess) == (list("aaabbb"), True)
+    unclear = classes(sheet.assign(sex=list("fmfmff")))
+    assert not any(unclear.labels)
+    assert "such as 'Group', 'sex'" in unclear.describe()
+
+
+def test_numbered_samples_under_an_unknown_corner_are_asked_about(save):
+    with pytest.raises(InputError, match="starts with 'Tag'; if it is the header, call its first"):
+        read_matrix(save(f"Tag,1,2,3,4\n{COUNTS.to_csv(header=False)}"))

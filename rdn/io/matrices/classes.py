@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from rdn.errors import InputError
+from rdn.errors import InputError, listed
 from rdn.io.tables.columns import check_punctuation, column_notes
 from rdn.io.tables.sample_sheet import column_named, find_column, require_column
 
@@ -25,7 +25,8 @@ class Classes:
 
     def describe(self) -> str:
         if not any(self.labels):
-            hint = "; --class-column picks a column" if self.alternatives else ""
+            choices = listed(list(map(repr, self.alternatives)), 10)
+            hint = f"; --class-column picks a column, such as {choices}" if choices else ""
             return f"No classes are known{hint}."
         sizes = Counter(self.labels).most_common(8)
         counts = ", ".join(f"{size} {label or 'unknown'}" for label, size in sizes)
@@ -37,37 +38,43 @@ class Classes:
 
 
 def decide_classes(
-    sheet: pd.DataFrame, column: str | None = None, *, guess_among: Iterable[str] = ()
+    sheet: pd.DataFrame,
+    column: str | None = None,
+    *,
+    guess_among: Iterable[str] = (),
+    is_own_sheet: bool = False,
 ) -> Classes:
     """`sheet` is indexed by the samples' names, and may have no columns.
 
     The class is in `column`, which may be ``"none"``; or else in a column called class, in TCGA
-    barcodes, or in the first of `guess_among` that splits the samples into a few groups.
+    barcodes, or in the first of `guess_among` that splits the samples into a few groups. Users
+    know their own sheet, so there it must be the only such column.
     """
     unknown = Classes([""] * len(sheet))
     if column is not None and column.lower() == "none":
         return unknown
     if column is not None and sheet.columns.empty:
         raise InputError(f"the class column {column!r} needs a sheet; add --samples")
-    if column == "class" and not find_column(sheet, column):
-        columns = ", ".join(map(str, sheet.columns))
-        raise InputError(f"has no column 'class', only: {columns}. Pick one with --class-column.")
     if column is not None or find_column(sheet, "class"):
         classes = _from_column(sheet, column or "class")
-        check_punctuation(pd.Series(classes.labels, sheet.index, name=classes.column))
-        return classes
-    if any(by_barcode := [barcode_class(name) or "" for name in sheet.index]):
+    elif any(by_barcode := [barcode_class(name) or "" for name in sheet.index]):
         return Classes(by_barcode)
-    words = sheet.select_dtypes(exclude=["number", "bool"]).columns
-    splitting = [
-        name
-        for name in dict.fromkeys(guess_among)
-        if name in words and 2 <= len(set(require_column(sheet, name)) - {""}) <= len(sheet) / 3
-    ]
-    if not splitting:
-        return Classes(unknown.labels, alternatives=tuple(sheet.columns))
-    first, *others = splitting
-    return replace(_from_column(sheet, first), is_guess=True, alternatives=tuple(others))
+    else:
+        first, *others = [name for name in guess_among if _makes_groups(sheet, name)] or [""]
+        if not first or (is_own_sheet and others):
+            return replace(
+                unknown, alternatives=(first, *others) if first else tuple(sheet.columns)
+            )
+        classes = replace(_from_column(sheet, first), is_guess=True, alternatives=tuple(others))
+    if is_own_sheet or not classes.is_guess:
+        check_punctuation(pd.Series(classes.labels, sheet.index, name=classes.column))
+    return classes
+
+
+def _makes_groups(sheet: pd.DataFrame, name: str) -> bool:
+    groups = set(require_column(sheet, name)) - {""}
+    are_few = 2 <= len(groups) <= max(len(sheet) / 3, 2) < len(sheet)
+    return are_few and sheet[name].dtype.kind not in "iufb" and "batch" not in name.lower()
 
 
 def _from_column(sheet: pd.DataFrame, name: str) -> Classes:

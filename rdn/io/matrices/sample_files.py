@@ -1,4 +1,4 @@
-"""Folders with a file for each sample: from TCGA, RSEM, salmon, kallisto, STAR, HTSeq and more."""
+"""Folders with a file for each sample: from the GDC, RSEM, salmon, kallisto, STAR and more."""
 
 import re
 from collections import Counter, defaultdict
@@ -15,6 +15,7 @@ from rdn.io.tables.header import is_corner
 from rdn.io.tables.numbers import NUMBER
 from rdn.io.tables.read import Table, parse_table
 from rdn.io.tables.rows import Row
+from rdn.io.tables.sample_sheet import read_sheet
 
 # The tools' files of values, genes before transcripts. Their folders hold much else.
 _TOOL_FILES = [
@@ -22,6 +23,7 @@ _TOOL_FILES = [
     for pattern in (
         r"(rsem\.)?genes\.results",
         r"(quant\.)?genes\.sf",
+        r"(mirbase\d+\.)?mirnas?\.quantification",
         r"ReadsPerGene\.out\.tab",
         r"(quant)?(?<!genes)\.sf",
         r"abundance\.(tsv|txt)",
@@ -37,11 +39,12 @@ _ABOUT_THE_FOLDER = re.compile(
 )
 _FILE_MAP = re.compile(r"(?i)sample[_ ]?(sheet|map)")
 _ENDINGS = re.compile(r"(?i)(?<=.)(\.(txt|tsv|csv|tab|gz))+$")
-_COUNT_COLUMNS = ("unstranded", "expected_count", "numreads", "est_counts")
+_COUNT_COLUMNS = ("unstranded", "expected_count", "numreads", "est_counts", "read_count")
 _VALUE_COLUMNS = (
     *_COUNT_COLUMNS,
     *("beta_value", "normalized_count", "raw_count", "raw_counts", "tpm"),
 )
+_GDC_CLASSES = ("Tissue Type", "Sample Type")  # Newer sheets have the first, older the second.
 _STRANDS = ("unstranded", "forward", "reverse")  # STAR's three columns
 _STRINGTIE = ["fpkm", "tpm"]  # its last two
 _LENGTH = 5  # the column in featureCounts' files that the counts follow
@@ -61,21 +64,23 @@ def is_one_sample(data: bytes) -> bool:
 
 def read_folder(folder: Path) -> MatrixFile:
     files = [path for path in list_folder(folder) if not _NO_TABLE.search(path.name)]
-    maps = [path for path in files if _FILE_MAP.search(path.name)]
-    barcodes = {name: barcode for path in maps for name, barcode in _read_file_map(path).items()}
+    maps = {path: _read_file_map(path) for path in files if _FILE_MAP.search(path.name)}
+    rows = {name: row for each in maps.values() for name, row in each.items()}
     by_tool = [[path for path in files if each.search(path.name)] for each in _TOOL_FILES]
-    if of_tool := max(by_tool, key=len):
-        matrix = read_files(of_tool, folder, barcodes)
-        return replace(matrix, notes=matrix.notes + _without_a_file(of_tool, folder))
-    tables = [path for path in files if path not in maps]
-    if len(chosen := _files_of_samples(tables)) < 2:
-        raise InputError("holds neither expression.tsv nor a file for each sample")
-    matrix = read_files(chosen, folder, barcodes)
-    if others := sorted({path.name for path in set(tables) - set(chosen)}):
-        return replace(
-            matrix, notes=(*matrix.notes, f"These files are no samples: {listed(others)}.")
-        )
-    return matrix
+    if chosen := max(by_tool, key=len):
+        note, unused = "These folders hold no values, and are left out", _failed(chosen, folder)
+    else:
+        tables = [path for path in files if not maps.get(path)]
+        if len(chosen := _files_of_samples(tables)) < 2:
+            raise InputError("holds neither expression.tsv nor a file for each sample")
+        note, unused = "These files are no samples", set(tables) - set(chosen)
+    matrix = read_files(chosen, folder, {name: row["Sample ID"] for name, row in rows.items()})
+    notes = [f"{note}: {listed(sorted({path.name for path in unused}))}."] if unused else []
+    info = pd.DataFrame([rows.get(path.name, {}) for path in chosen], matrix.values.columns)
+    has_barcodes = any(map(BARCODE.search, info.index))
+    stated = next((name for name in _GDC_CLASSES if name in info and not has_barcodes), None)
+    notes = [*matrix.notes, *notes]
+    return replace(matrix, notes=tuple(notes), sample_info=info.fillna(""), class_column=stated)
 
 
 def _files_of_samples(files: list[Path]) -> list[Path]:
@@ -106,18 +111,15 @@ def _ending(path: Path) -> str:
     return Path(path.name.removesuffix(".gz")).suffix
 
 
-def _without_a_file(files: list[Path], folder: Path) -> tuple[str, ...]:
+def _failed(files: list[Path], folder: Path) -> set[Path]:
     """A run that failed leaves its sample's folder, but not the values."""
     owners = {folder / path.relative_to(folder).parts[0] for path in files}
     folders = {path for path in folder.iterdir() if path.is_dir() and path.name[0] != "."}
-    if len(owners) < len(files) or not owners < folders:
-        return ()
-    lacking = listed(sorted(path.name for path in folders - owners))
-    return (f"These folders hold no values, and are left out: {lacking}.",)
+    return folders - owners if len(owners) == len(files) and owners < folders else set()
 
 
-def read_files(files: list[Path], folder: Path, barcodes: dict[str, str]) -> MatrixFile:
-    """`barcodes` names samples by their files' names."""
+def read_files(files: list[Path], folder: Path, ids: dict[str, str]) -> MatrixFile:
+    """`ids` names samples by their files' names."""
     samples: dict[str, pd.DataFrame] = {}
     aliquots: dict[str, list[Path]] = defaultdict(list)
     genes: pd.Index[str] = pd.Index([], dtype=str)
@@ -125,12 +127,12 @@ def read_files(files: list[Path], folder: Path, barcodes: dict[str, str]) -> Mat
         with blaming(path.relative_to(folder)):
             data = read_bytes(path)
             stated = BARCODE.search(f"{path.name} {data[:300].decode('latin-1')}")
-            name = barcodes.get(path.name) or (stated[0] if stated else own_name)
+            name = ids.get(path.name) or (stated[0] if stated else own_name)
             aliquots[name].append(path)
             count = len(aliquots[name])
             sample = samples[name if count == 1 else f"{name}_{count}"] = _read_values(data, genes)
             genes = sample.index
-    notes = _check_aliquots(aliquots)
+    notes = _check_aliquots(aliquots, set(ids.values()))
     (first_name, first), *others = samples.items()
     for name, sample in others:
         if not sample.index.equals(first.index) and set(sample.index) != set(first.index):
@@ -143,11 +145,9 @@ def read_files(files: list[Path], folder: Path, barcodes: dict[str, str]) -> Mat
         notes += (f"Of STAR's three columns, the counts are the {column} ones.",)
     elif column:
         notes += (f"The values are each file's {column}.",)
-    is_counts = column.lower() in (*_COUNT_COLUMNS, *_STRANDS)
-    values = pd.DataFrame(
-        {name: each[column].reindex(first.index) for name, each in samples.items()}
-    )
-    return MatrixFile(values, notes=notes, kind="counts" if is_counts else None)
+    kinds = dict.fromkeys((*_COUNT_COLUMNS, *_STRANDS), "counts") | {"tpm": "linear"}
+    values = pd.DataFrame({name: each[column] for name, each in samples.items()}, first.index)
+    return MatrixFile(values, notes=notes, kind=kinds.get(column.lower()))
 
 
 def _sample_names(files: list[Path]) -> list[str]:
@@ -179,12 +179,13 @@ def _strand(samples: list[pd.DataFrame]) -> str:
     return chosen.pop() if len(chosen) == 1 else _STRANDS[0]
 
 
-def _check_aliquots(files: dict[str, list[Path]]) -> tuple[str, ...]:
+def _check_aliquots(files: dict[str, list[Path]], ids: set[str]) -> tuple[str, ...]:
     """A few samples were measured twice; the GDC lists both aliquots under one Sample ID."""
     repeated = {name: paths for name, paths in files.items() if len(paths) > 1}
     for name, paths in repeated.items():
         kinds = {_kind(path) for path in paths}
-        if len(kinds) > 1 or len(repeated) == len(files) or not BARCODE.search(name):
+        is_id = name in ids or BARCODE.search(name)
+        if len(kinds) > 1 or len(repeated) == len(files) or not is_id:
             raise InputError(
                 f"{paths[1].name} is a second file for {name}; keep one kind of file per sample"
             )
@@ -203,13 +204,16 @@ def _kind(path: Path) -> tuple[str, ...]:
     )
 
 
-def _read_file_map(path: Path) -> dict[str, str]:
-    """Barcodes by file name, from a GDC sample sheet or a FILE_SAMPLE_MAP."""
-    with blaming(path.name):
-        table = parse_table(read_bytes(path))
-    rows = zip(*(table.column(i, strict=False) for i in range(len(table.header))), strict=True)
-    found = ((row, BARCODE.search("\t".join(row[1:]))) for row in rows)
-    return {cell: barcode[0] for row, barcode in found if barcode for cell in row}
+def _read_file_map(path: Path) -> dict[str, dict[str, str]]:
+    """What a GDC sample sheet, or TCGA's FILE_SAMPLE_MAP, says of each file's sample."""
+    sheet = read_sheet(path).reset_index()
+    keys = {"filename": "File Name", "sampleid": "Sample ID", "barcodes": "Sample ID"}
+    sheet = sheet.rename(columns=lambda name: keys.get(re.sub(r"[\W_]", "", name.lower()), name))
+    if not {"File Name", "Sample ID"} <= set(sheet.columns):
+        return {}
+    # A file of pooled samples has a list in each cell: "Tumor, Tumor".
+    sheet = sheet.map(lambda cell: "+".join(sorted(set(re.split(", *", cell)))))
+    return {row["File Name"]: dict(row) for _, row in sheet.iterrows()}
 
 
 def _read_values(data: bytes, usual_genes: "pd.Index[str]") -> pd.DataFrame:
@@ -231,6 +235,8 @@ def _read_values(data: bytes, usual_genes: "pd.Index[str]") -> pd.DataFrame:
         raise InputError(f"needs one column of values, or one called {', '.join(_VALUE_COLUMNS)}")
     index = usual_genes if genes == usual_genes.tolist() else pd.Index(genes)
     values = pd.DataFrame(table.numbers(list(columns.values())), index, list(columns))
+    if names[-2:] == _STRINGTIE:  # It has a row for each of a gene's loci.
+        return values.groupby(level=0, sort=False).sum(min_count=1)
     if not values.index.is_unique:
         raise InputError(f"lists {values.index[values.index.duplicated()][0]} twice")
     return values

@@ -3,7 +3,6 @@
 import csv
 import re
 import statistics
-from itertools import pairwise
 
 from rdn.errors import InputError
 from rdn.io.tables.numbers import MISSING, NUMBER
@@ -101,19 +100,16 @@ def _is_data(row: Row, below: list[Row]) -> bool:
     )
     if is_corner(corner) or any(_is_heading(*each) for each in [(corner, names), *columns]):
         return False
-    numeric = [
-        (cell, cells)
+    over_numbers = [
+        cell
         for cell, cells in columns
         if cells and cell.lower() not in MISSING and all(map(NUMBER.fullmatch, cells[:10]))
     ]
-    if not all(NUMBER.fullmatch(cell) for cell, _ in numeric):
-        return False
-    is_name = _is_numbered_like(corner, names)
-    if not numeric:
-        return is_name and any(
-            cell in cells or _is_numbered_like(cell, cells) for cell, cells in columns
-        )
-    return is_name or not _are_sample_numbers(numeric)
+    if over_numbers:
+        return all(map(NUMBER.fullmatch, over_numbers))
+    return _is_numbered_like(corner, names) and any(
+        cell in cells or _is_numbered_like(cell, cells) for cell, cells in columns
+    )
 
 
 def _is_heading(cell: str, below: list[str]) -> bool:
@@ -135,16 +131,3 @@ def _is_numbered_like(cell: str, below: list[str]) -> bool:
 
 def _shape(name: str) -> str:
     return re.sub(r"\d+", "0", name)
-
-
-def _are_sample_numbers(columns: list[tuple[str, list[str]]]) -> bool:
-    """Samples may be called 1, 2, 3. They are then in order, or unlike the values below them."""
-    cells = [cell for cell, _ in columns]
-    if len(set(cells)) < len(cells) or not all(re.fullmatch(r"\d+([.,]\d)?", n) for n in cells):
-        return False
-    numbers = [float(cell.replace(",", ".")) for cell in cells]
-    steps = [after - before for before, after in pairwise(numbers)]
-    is_in_order = len(steps) >= 2 and min(steps) > 0 and (len(steps) >= 5 or len(set(steps)) == 1)
-    values = [cell for _, below in columns[:10] for cell in below]
-    whole_share = sum(map(str.isdecimal, values)) / len(values)
-    return is_in_order or (all(map(str.isdecimal, cells)) and whole_share ** len(cells) < 0.01)

@@ -28,9 +28,6 @@ from rdn.io.tables.rows import (
 from rdn.io.tables.spreadsheet_damage import unguarded
 from rdn.paths import StrPath
 
-_UNDECODED = "\ufffd"
-_NOT_TEXT = 'is not UTF-8, UTF-16 or Windows-1252 text; save the file as "CSV UTF-8"'
-
 
 @dataclass(frozen=True)
 class Table:
@@ -45,21 +42,12 @@ class Table:
         return Table(self.header, [column[rows] for column in self.columns], self.lines[rows])
 
     def column(self, index: int, *, strict: bool = True) -> list[str]:
-        """Unless `strict`, characters that could not be decoded are let through."""
-        return self._texts(index, self.columns[index], strict)
+        return _texts(self.columns[index])
 
     def distinct(self, index: int) -> tuple[list[str], Ints]:
         """A column's texts in order of appearance, and each row's place among them."""
         coded = self.columns[index].dictionary_encode()
-        places = np.from_dlpack(coded.indices).astype(np.intp)
-        return self._texts(index, coded.dictionary, True), places
-
-    def _texts(self, index: int, column: Cells, strict: bool) -> list[str]:
-        if strict and cells.may_hold(column, _UNDECODED):
-            for row in np.flatnonzero(cells.matches(self.columns[index], _UNDECODED)):
-                raise InputError(f"{self._place(int(row), index)} {_NOT_TEXT}")
-        texts: list[str] = pc.utf8_trim_whitespace(column).to_pylist()
-        return list(map(unguarded, texts)) if cells.may_hold(column, "'") else texts
+        return _texts(coded.dictionary), np.from_dlpack(coded.indices).astype(np.intp)
 
     def numbers_its_rows(self, index: int = 0) -> bool:
         """Whether a column is the row numbers of R or pandas."""
@@ -82,11 +70,15 @@ class Table:
             return cells.to_numbers([self.columns[index] for index in columns], len(self))
         except cells.CellError as error:
             row, column, cause = error.args
-            raise InputError(f"{self._place(row, columns[column])} {cause}") from None
+            index = columns[column]
+            place = f"line {self.lines[row]:,}, column {self.header[index]}"
+            cell = self.columns[index][row].as_py()
+            raise InputError(f"{place}: {cell[:40]!r} {cause}") from None
 
-    def _place(self, row: int, column: int) -> str:
-        cell = self.columns[column][row].as_py()
-        return f"line {self.lines[row]:,}, column {self.header[column]}: {cell[:40]!r}"
+
+def _texts(column: Cells) -> list[str]:
+    texts: list[str] = pc.utf8_trim_whitespace(column).to_pylist()
+    return list(map(unguarded, texts)) if cells.may_hold(column, "'") else texts
 
 
 def parse_table(data: bytes, *, find_header: Callable[[list[Row]], int] | None = None) -> Table:
@@ -108,8 +100,6 @@ def parse_table(data: bytes, *, find_header: Callable[[list[Row]], int] | None =
     line, body = head[place][0] if place >= 0 else 0, head[place + 1 :]
     if not body:
         raise InputError("has a header but no rows")
-    if _UNDECODED in "".join(header):
-        raise InputError(f"line {line:,} {_NOT_TEXT}")
     split = None
     if separator and len(head) == HEAD_ROWS:
         split = _split_regular(data, separator, skip=line, width=len(body[0][1]))
