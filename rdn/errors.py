@@ -1,5 +1,6 @@
 """The one exception that means "fix your input"."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -23,6 +24,15 @@ def listed(names: Sequence[object], limit: int = 3) -> str:
     """For messages: the first few names, and how many more there are."""
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(map(str, names[:limit])) + more
+
+
+def option(flag: str, value: str) -> str:
+    """For advice: an option that can be pasted into a shell, whatever its value holds.
+
+    >>> print(option("--class-column", "dose ($)"), option("--block", "-x"))
+    --class-column 'dose ($)' --block=-x
+    """
+    return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,9 +1,15 @@
 """What users are told during a run, and find again in its record."""
 
 import logging
+import re
 import sys
 
 log = logging.getLogger("rdn")
+
+
+def printable(text: object) -> str:
+    """Without control characters, by which a name from a file could steer a terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", str(text))
 
 
 class Notes(list[str]):
@@ -26,7 +32,7 @@ class _StandardError(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if log.handlers == [self] and not logging.getLogger().handlers:
-            print(self.format(record), file=sys.stderr)
+            print(printable(self.format(record)), file=sys.stderr)
 
 
 log.addHandler(_StandardError())

@@ -33,6 +33,8 @@ def added_chips() -> dict[str, AddedChip]:
                 if entry["format_version"] > FORMAT_VERSION:
                     raise InputError("is from a newer version of rdn; upgrade rdn")
                 files = [added_folder() / name for name in entry["files"]]
+                if any(file.resolve().parent.parent != added_folder().resolve() for file in files):
+                    raise InputError("lists a file outside its folder; delete it")
                 chips[names.key(entry["chip_type"])] = AddedChip(entry["chip_type"], files)
             except (json.JSONDecodeError, KeyError, TypeError):
                 raise InputError("is damaged; delete it, and add the chip again") from None

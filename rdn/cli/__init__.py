@@ -8,6 +8,7 @@ import click
 
 from rdn.cli import arrays, chips, compare, evaluate, inspect, outliers, simulate
 from rdn.errors import InputError
+from rdn.notes import printable
 from rdn.version import __version__
 
 
@@ -37,7 +38,7 @@ def main() -> None:
     try:
         app(prog_name="rdn")
     except (InputError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {printable(error)}")
     except MemoryError:
         sys.exit("Error: out of memory. Use a larger machine, or see --help for ways to need less.")
     finally:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import rdn
 from rdn.cli.commands import command
 from rdn.errors import counted
-from rdn.notes import log
+from rdn.notes import log, printable
 
 if TYPE_CHECKING:
     from rdn.study.result import Result
@@ -21,7 +21,7 @@ def run(**options: Any) -> None:
     found = run_study(RunOptions(**options))
     for result in found.values():
         for name, verdict in result.obs.verdict[result.obs.cause != ""].items():
-            print(f"{name}: {verdict}")
+            print(printable(f"{name}: {verdict}"))
         counts = (f"{action} {n}" for action, n in result.obs.action.value_counts().items())
         log.info("Of %s, %s.", counted(result.n_obs, "array"), ", ".join(counts))
     folder = Path(options["out"], "<chip type>" if len(found) > 1 else "")

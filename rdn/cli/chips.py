@@ -4,6 +4,7 @@ import click
 
 import rdn
 from rdn.cli.commands import command
+from rdn.notes import printable
 
 
 def _show(available: bool = False) -> None:
@@ -12,7 +13,8 @@ def _show(available: bool = False) -> None:
 
     rows = chip_rows(available)
     for chip_type, source, has_genes, files in rows:
-        print(f"{chip_type:<24}{source:<14}{'gene names' if has_genes else '':<12}{files}")
+        line = f"{chip_type:<24}{source:<14}{'gene names' if has_genes else '':<12}{files}"
+        print(printable(line))
     if not available:
         print(f"Chips ready without a network, in {cache_folder()}: {len(rows)}")
 

@@ -7,6 +7,7 @@ import click
 import rdn
 from rdn.cli.commands import command
 from rdn.errors import InputError
+from rdn.notes import printable
 
 _AS_JSON = click.Option(
     ["as_json", "--json"], is_flag=True, help="Print one line of JSON per file."
@@ -30,7 +31,7 @@ def inspect(files: tuple[str, ...], as_json: bool) -> None:
             print(json.dumps(fields))
         else:
             for name, value in fields.items():
-                print(f"{name:<18}{'not stated' if value is None else value}")
+                print(printable(f"{name:<18}{'not stated' if value is None else value}"))
             print()
     if faults:
         raise InputError("\n".join(faults))

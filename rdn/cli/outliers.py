@@ -8,7 +8,7 @@ import click
 import rdn
 from rdn.cli.commands import command
 from rdn.errors import counted
-from rdn.notes import log
+from rdn.notes import log, printable
 
 
 @command(rdn.outlier_samples)
@@ -16,7 +16,7 @@ def samples(**options: Any) -> None:
     table = rdn.outlier_samples(**options)
     flagged = table[table.flag != "ok"]
     for name, flag, fits in zip(flagged.index, flagged.flag, flagged.fits_class, strict=True):
-        print(f"{name}: {flag}, fits {fits}" if fits else f"{name}: {flag}")
+        print(printable(f"{name}: {flag}, fits {fits}" if fits else f"{name}: {flag}"))
     found = f"Flagged {len(flagged)} of {len(table)} samples"
     log.info("%s; see %s", found, Path(options["out"], "samples.tsv"))
 

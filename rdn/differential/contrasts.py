@@ -17,8 +17,9 @@ import pandas as pd
 
 from rdn.arrays import Bools, Floats
 from rdn.differential.design import ALIASED, Design
-from rdn.differential.sheet import has_labels, shown
-from rdn.errors import InputError, listed
+from rdn.differential.sheet import find_level, has_labels, shown
+from rdn.differential.syntax import Name
+from rdn.errors import InputError
 
 MOST_FOR_PAIRS = 4  # levels
 _MOST_SUBGROUPS = 8  # in which an effect is given one by one
@@ -92,15 +93,7 @@ def _find_value(column: "pd.Series[Any]", typed: str) -> Any:
         if not np.isfinite(number):
             raise InputError(f"{column.name} is a number, so its contrast cannot have {typed!r}")
         return number
-    levels = column.cat.categories.tolist()
-    found = [level for level in levels if level in (typed, number)]
-    found += [level for level in levels if shown(level).lower() == typed.strip().lower()]
-    if not found:
-        raise InputError(
-            f"no sample that takes part has {column.name} {typed!r}; there are "
-            f"{listed([repr(shown(level)) for level in levels], 12)}"
-        )
-    return found[0]
+    return find_level(column, typed)
 
 
 def _effects(design: Design, name: str) -> list[_Sum]:
@@ -126,13 +119,13 @@ def _effects(design: Design, name: str) -> list[_Sum]:
 
 def _slope(design: Design, column: str, ends: list[float]) -> _Sum | None:
     """Per unit of the column, or of the one function of it that the design has."""
-    own = {t: at for t, at in design.terms.items() if design.formula.columns_in(t) == [column]}
+    own = {t: at for t, at in design.terms.items() if t.columns == [column]}
     places = [place for each in own.values() for place in each]
-    if design.formula.factors_of(column) == {"x"}:
+    if design.formula.factors_of(column) == {Name(column)}:
         span, text = ends[0] - ends[1], "slope"
     elif len(places) == 1:
         high, low = design.rows(pd.DataFrame({column: ends}))[:, places[0]]
-        span, text = high - low, f"slope in {design.formula.spelled(*own)}"
+        span, text = high - low, f"slope in {next(iter(own))}"
     else:
         return None
     return _Sum(column, ends, np.array([[1, -1]]) / span, Kind.SLOPE, text) if span else None

@@ -1,21 +1,23 @@
 """A formula and a sheet made into a design matrix, or refused with the reason."""
 
-import re
-import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic import ModelSpec
 
 from rdn.arrays import Floats
-from rdn.differential.formula import Formula, blaming_formula, quoted
-from rdn.differential.sheet import as_labels, has_labels, shown
+from rdn.differential.formula import Formula, Term, blaming_text
+from rdn.differential.functions import evaluate
+from rdn.differential.sheet import as_labels, find_level, has_labels, shown
+from rdn.differential.syntax import Name, Node, names_in, quoted, spelled
 from rdn.errors import InputError, in_words, listed
 
 ALIASED = 1e-7  # the share of a column's length that the others leave unexplained
-_MOSTLY_NUMBERS = 0.75  # of a column's distinct labels
+_MOST_COEFFICIENTS = 5000
 _FEW_LABELS = 6
 
 
@@ -24,30 +26,25 @@ class Design:
     formula: Formula
     sheet: pd.DataFrame  # the formula's columns, for the samples that have all of them
     matrix: Floats  # (samples, coefficients), of full rank
-    spec: ModelSpec
+    terms: dict[Term, list[int]]  # each term's columns of the matrix
 
     @property
     def has_replicates(self) -> bool:
         return self.matrix.shape[0] > self.matrix.shape[1]
 
-    @property
-    def terms(self) -> dict[Any, list[int]]:
-        """Each term's columns of the matrix."""
-        return dict(self.spec.term_indices)
-
     def partners(self, column: str) -> list[str]:
         """The other columns that it shares a term with."""
-        groups = [
-            group for term in self.terms if column in (group := self.formula.columns_in(term))
-        ]
+        groups = [term.columns for term in self.terms if column in term.columns]
         return list(dict.fromkeys(each for group in groups for each in group if each != column))
 
     def rows(self, changes: pd.DataFrame) -> Floats:
-        """Those of samples that are like the first, but for the `changes`."""
-        samples = self.sheet.iloc[[0] * len(changes)].reset_index(drop=True)
+        """The matrix's rows for samples that are like the first, but for the `changes`."""
+        count = len(self.sheet)
+        samples = self.sheet.iloc[[*range(count), *[0] * len(changes)]].reset_index(drop=True)
         for column in changes:
-            samples[column] = changes[column].astype(samples[column].dtype)
-        return _evaluate(self.spec, self.formula, samples)[0]
+            samples.loc[count:, column] = changes[column].to_numpy()
+        with blaming_text("design", self.formula.text):
+            return np.hstack([part[count:] for _, part in _parts(self.formula, samples, count)])
 
     def describe(self) -> str:
         """How each column is taken."""
@@ -59,35 +56,47 @@ class Design:
 
 def make_design(formula: Formula, sheet: pd.DataFrame) -> Design:
     """`sheet` is a `typed_sheet`."""
-    with blaming_formula(formula.text, formula.columns):
+    with blaming_text("design", formula.text):
         used = sheet[formula.columns].dropna()
-        used = pd.DataFrame(
-            {name: _as_used(used[name], formula.factors_of(name)) for name in formula.columns}
-        )
+        used = pd.DataFrame({name: _as_used(used[name], formula) for name in formula.columns})
         _check_varies(used, sheet)
-    spec = ModelSpec(formula.terms, output="numpy", na_action="ignore")
-    design = Design(formula, used, *_evaluate(spec, formula, used))
-    with blaming_formula(formula.text, formula.columns):
+        parts = list(_parts(formula, used, len(used)))
+        owners = [term for term, part in parts for _ in part.T]
+        terms = {term: [k for k, each in enumerate(owners) if each == term] for term, _ in parts}
+        design = Design(formula, used, np.hstack([part for _, part in parts]), terms)
         _check_rank(design)
+        _check_intercept(design.matrix)
     return design
 
 
-def _as_used(column: "pd.Series[Any]", factors: set[str]) -> "pd.Series[Any]":
+def _as_used(column: "pd.Series[Any]", formula: Formula) -> "pd.Series[Any]":
     """Labels within ``C()``, and numbers within any other function."""
-    if any(re.match(r"C\(x[,)]", factor) for factor in factors):
-        return as_labels(column)
+    name = str(column.name)
+    if name in formula.labels:
+        column = as_labels(column)
+        first = [find_level(column, typed) for typed in formula.labels[name]]
+        return column.cat.reorder_categories(list(dict.fromkeys([*first, *column.cat.categories])))
     if not has_labels(column):
         return column
     levels = as_labels(column).cat.categories
     strays = levels[pd.to_numeric(levels.to_series(), errors="coerce").isna()].tolist()
-    if not strays and factors != {"x"}:
-        return column.astype(float)
-    if len(levels) > _FEW_LABELS and 0 < len(strays) <= (1 - _MOSTLY_NUMBERS) * len(levels):
+    if formula.factors_of(name) != {Name(name)}:
+        return _as_numbers(column)
+    if len(levels) > _FEW_LABELS and 0 < len(strays) < len(levels) / 2:
         raise InputError(
-            f"{column.name} has numbers, but also {listed(list(map(repr, strays)))}. Correct or "
-            f"empty those cells; if all are labels, write C({quoted(str(column.name))})."
+            f"{name} has numbers, but also {listed(list(map(repr, strays)))}. Correct or "
+            f"empty those cells; if all are labels, write C({quoted(name)})."
         )
     return as_labels(column)
+
+
+def _as_numbers(column: "pd.Series[Any]") -> "pd.Series[float]":
+    numbers = pd.to_numeric(column.astype(object), errors="coerce").astype(float)
+    if words := column[numbers.isna()].unique().tolist():
+        raise InputError(
+            f"{column.name} is in a function of numbers, but has {listed(list(map(repr, words)))}"
+        )
+    return numbers
 
 
 def _check_varies(used: pd.DataFrame, sheet: pd.DataFrame) -> None:
@@ -99,15 +108,53 @@ def _check_varies(used: pd.DataFrame, sheet: pd.DataFrame) -> None:
             raise InputError(f"{name} is {shown(column.iloc[0])} in every sample that takes part")
 
 
-def _evaluate(spec: ModelSpec, formula: Formula, sheet: pd.DataFrame) -> tuple[Floats, ModelSpec]:
-    data = sheet.rename(columns=formula.stand_in).reset_index(drop=True)
-    with blaming_formula(formula.text, formula.columns), warnings.catch_warnings(action="ignore"):
-        made = spec.get_model_matrix(data, context={})
-        matrix = np.asarray(made, float)
-        for term, columns in made.model_spec.term_indices.items():
-            if not np.isfinite(matrix[:, columns]).all():
-                raise InputError(f"{formula.spelled(term)} is not a finite number throughout")
-    return matrix, made.model_spec
+def _parts(formula: Formula, sheet: pd.DataFrame, seen: int) -> Iterator[tuple[Term, Floats]]:
+    """Each term's columns. Curves and means are those of the first `seen` rows.
+
+    A term of labels also stands for its margins, so it brings those that no term before it has. A
+    first level then never needs a column, and a matrix is short of rank only by its samples' fault.
+    """
+    done: set[Term] = set()
+    width = 0
+    for term in formula.terms:
+        coded = {factor: _coded(factor, sheet, seen) for factor in term.factors}
+        labels = [k for k in term.factors if isinstance(k, Name) and has_labels(sheet[k.name])]
+        for size in range(len(labels), -1, -1):
+            for left_out in combinations(labels, size):
+                margin = Term(tuple(each for each in term.factors if each not in left_out))
+                if margin in done:
+                    continue
+                done.add(margin)
+                width += int(np.prod([coded[each].shape[1] for each in margin.factors]))
+                if width > _MOST_COEFFICIENTS:
+                    raise InputError(f"has more than {_MOST_COEFFICIENTS:,} coefficients")
+                factors = (coded[each] for each in margin.factors)
+                yield term, reduce(_crossed, factors, np.ones((len(sheet), 1)))
+
+
+def _coded(factor: Node, sheet: pd.DataFrame, seen: int) -> Floats:
+    if isinstance(factor, Name) and has_labels(column := sheet[factor.name]):
+        later_levels = np.arange(1, len(column.cat.categories))
+        return (column.cat.codes.to_numpy()[:, None] == later_levels).astype(float)
+    numbers = {name: _as_numbers(sheet[name]).to_numpy() for name in names_in(factor)}
+    with np.errstate(all="ignore"):
+        values = evaluate(factor, numbers, seen)
+    if not np.isfinite(values).all():
+        raise InputError(f"{spelled(factor)} is not a finite number throughout")
+    return values.reshape(len(sheet), -1)
+
+
+def _crossed(first: Floats, second: Floats) -> Floats:
+    return (first[:, :, None] * second[:, None]).reshape(len(first), -1)
+
+
+def _check_intercept(matrix: Floats) -> None:
+    basis = np.linalg.qr(matrix)[0]
+    if np.abs(basis @ basis.sum(axis=0) - 1).max() > np.sqrt(ALIASED):
+        raise InputError(
+            "has no intercept and nothing in its place, so every gene would seem to change. Leave "
+            "out the 0 or the -1."
+        )
 
 
 def _check_rank(design: Design) -> None:
@@ -120,7 +167,7 @@ def _check_rank(design: Design) -> None:
     shares = np.abs(np.linalg.lstsq(units[:, :first], units[:, first])[0])
     involved = {first, *np.flatnonzero(shares > np.sqrt(ALIASED)).tolist()}
     *others, last = (term for term, own in design.terms.items() if involved & set(own))
-    name, columns = design.formula.spelled(last), design.formula.columns_in(last)
+    name, columns = str(last), last.columns
     if len(columns) > 1 and all(has_labels(design.sheet[each]) for each in columns):
         sizes = design.sheet.groupby(columns, observed=False).size()
         if (sizes == 0).any():
@@ -129,7 +176,7 @@ def _check_rank(design: Design) -> None:
             raise InputError(
                 f"{name} is aliased, since no sample has {where}. Leave out the interaction."
             )
-    names = [design.formula.spelled(each) for each in others if design.formula.columns_in(each)]
+    names = [str(each) for each in others if each.factors]
     raise InputError(
         f"{name} is aliased with {in_words(names or ['the intercept'])}: in these {len(units):,} "
         "samples, their effects cannot be told apart. Leave one of them out."

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, gammaln
 
 from rdn.arrays import Floats
-from rdn.differential.moderation import Moderated, Posterior, posterior
+from rdn.moderation import Moderated, Posterior, posterior
 
 _ERRATIC_FREEDOM = 4
 _FEWEST_GENES = 1000  # for which four parameters can be fitted

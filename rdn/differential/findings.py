@@ -4,7 +4,6 @@ Drivers and partial confounding are each found in at most 5% of studies that hav
 """
 
 import re
-import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,10 +15,10 @@ from rdn.arrays import Floats
 from rdn.differential.association import Association, associate, coded, rank
 from rdn.differential.design import Design
 from rdn.differential.drivers import Components
-from rdn.differential.formula import quoted
 from rdn.differential.plan import Plan
 from rdn.differential.sheet import has_labels, shown
-from rdn.errors import in_words, listed
+from rdn.differential.syntax import quoted
+from rdn.errors import in_words, listed, option
 from rdn.normalization.quality.findings import Severity, StudyFinding
 
 _LEVEL = 0.05
@@ -137,7 +136,7 @@ def _driver(
         )
     else:
         advice = (
-            f"To find those genes, use --contrast {shlex.quote(column)}. When you compare by "
+            f"To find those genes, use {option('--contrast', column)}. When you compare by "
             f"another column, add {quoted(column)} to the design."
         )
     return StudyFinding(
@@ -267,9 +266,9 @@ def _collinear(design: Design, tested: str) -> Iterator[StudyFinding]:
 
 def _without(design: Design, column: str) -> Floats:
     """The design's matrix, less the terms that have the column."""
-    own = [at for term, at in design.terms.items() if column in design.formula.columns_in(term)]
+    own = [at for term, at in design.terms.items() if column in term.columns]
     return np.delete(design.matrix, np.concatenate(own), axis=1)
 
 
 def _design_with(design: Design, column: str) -> str:
-    return f"--design {shlex.quote(f'{design.formula.text} + {quoted(column)}')}"
+    return option("--design", design.formula.plus(column).text)

@@ -1,25 +1,17 @@
-"""A user's formula, with the sheet's columns under names that formulaic can read."""
+"""A design as a structure of terms, made from columns or from what a user types."""
 
 import difflib
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from keyword import iskeyword
+from dataclasses import dataclass, field, replace
+from itertools import product
 
-import formulaic
-from formulaic.errors import FormulaicError
-
+from rdn.differential.functions import OF_LABELS, OF_NUMBERS, apply
+from rdn.differential.syntax import Call, Name, Node, Operation, names_in, quoted, read, spelled
 from rdn.errors import InputError, listed
 
 CLASS = "class"
-_STAND_IN = re.compile(r"_column(\d+)_")
-_EXAMPLE = "~ class + batch"
-
-
-def quoted(column: str) -> str:
-    """As a formula spells it."""
-    return column if column.isidentifier() or "`" in column else f"`{column}`"
+_MOST_TERMS = 256
 
 
 @dataclass(frozen=True)
@@ -47,98 +39,127 @@ class Columns:
         return found[0] if found else self.class_column if wanted == CLASS else None
 
 
+@dataclass(frozen=True, eq=False)
+class Term:
+    """The product of columns, or of functions of them. The empty product is the intercept."""
+
+    factors: tuple[Node, ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for each in self.factors for name in names_in(each)))
+
+    def __mul__(self, other: "Term") -> "Term":
+        return Term(tuple(dict.fromkeys(self.factors + other.factors)))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Term) and set(self.factors) == set(other.factors)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.factors))
+
+    def __str__(self) -> str:
+        return ":".join(map(spelled, self.factors)) or "1"
+
+
 @dataclass(frozen=True)
 class Formula:
-    text: str  # as the user could type it
-    terms: formulaic.SimpleFormula  # over the stand-ins
-    columns: list[str]  # those that it uses, in its order
+    text: str  # for people, who can type it again; no fit is made from it
+    terms: tuple[Term, ...]
+    # The columns that were asked for as labels, each with the levels that come first.
+    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @classmethod
+    def of_columns(cls, columns: Iterable[str], labels: Iterable[str] = ()) -> "Formula":
+        names, as_labels = list(dict.fromkeys(columns)), dict.fromkeys(labels, ())
+        parts = [f"C({quoted(name)})" if name in as_labels else quoted(name) for name in names]
+        terms = [Term(), *(Term((Name(name),)) for name in names)]
+        return cls(f"~ {' + '.join(parts)}", tuple(terms), dict(as_labels))
 
     @classmethod
     def parse(cls, typed: str, known: Columns) -> "Formula":
-        used: list[str] = []
-        with blaming_formula(typed, used):
-            if re.match(r"\s*[^\s~`][^~`]*~", typed):
-                raise InputError(f"has something before the ~. Write it as in '{_EXAMPLE}'.")
-            right = _with_stand_ins(typed, known, used).strip().removeprefix("~")
-            if re.search(r"(?<![\w.)])\.(?!\d)", right):
-                raise InputError("has a dot for all other columns; name each one")
-            if "|" in right:
-                raise InputError(
-                    "has a |, but there are no random effects. Add that column with +."
-                )
-            terms = formulaic.Formula(right)
-            if not isinstance(terms, formulaic.SimpleFormula):
-                raise InputError(f"has several parts. Write it as in '{_EXAMPLE}'.")
-            needed = set(_STAND_IN.findall(str(terms)))
-            if not needed:
-                raise InputError(f"has no column. Write it as in '{_EXAMPLE}'.")
-        if len(needed) < len(used):  # A column was taken out again, with a minus.
-            kept = _in_own_names(str(terms), used)
-            return cls.parse(kept if kept.startswith("1 +") else f"0 + {kept}", known)
-        return cls(f"~ {_in_own_names(right.strip(), used)}", terms, used)
+        with blaming_text("design", typed):
+            tree, text = read(typed, known.find, known.names, [*OF_LABELS, *OF_NUMBERS])
+            labels: dict[str, tuple[str, ...]] = {}
+            terms = sorted(_added([Term()], tree, labels), key=lambda term: len(term.factors))
+            formula = cls(f"~ {text}", tuple(terms), labels)
+            if not formula.columns:
+                raise InputError("has no column. Write it as in '~ class + batch'.")
+        return formula
 
-    def stand_in(self, column: str) -> str:
-        return _stand_in(self.columns.index(column))
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for term in self.terms for name in term.columns))
 
-    def columns_in(self, part: object) -> list[str]:
-        """Those of a term or a factor."""
-        return list(dict.fromkeys(self.columns[int(n)] for n in _STAND_IN.findall(str(part))))
+    def plus(self, column: str) -> "Formula":
+        terms = dict.fromkeys([*self.terms, Term((Name(column),))])
+        return replace(self, text=f"{self.text} + {quoted(column)}", terms=tuple(terms))
 
-    def spelled(self, part: object) -> str:
-        return _in_own_names(str(part), self.columns)
-
-    def factors_of(self, column: str) -> set[str]:
-        """Each form in which the column occurs, with ``x`` for it: ``x``, ``C(x)``, ``log(x)``."""
-        name = self.stand_in(column)
-        factors = (str(factor) for term in self.terms for factor in term.factors)
-        return {factor.replace(name, "x") for factor in factors if name in factor}
+    def factors_of(self, column: str) -> set[Node]:
+        """Each form in which the column occurs, such as by itself or in a logarithm."""
+        return {each for term in self.terms for each in term.factors if column in names_in(each)}
 
 
 @contextmanager
-def blaming_formula(text: str, columns: list[str]) -> Iterator[None]:
-    """A formula can hold Python expressions, which can fail in any of these ways."""
+def blaming_text(what: str, text: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        joint = " " if str(error).startswith("has ") else ": "
-        raise InputError(f"the design {text!r}{joint}{error}") from None
-    except (FormulaicError, SyntaxError, ArithmeticError, LookupError, TypeError, ValueError) as e:
-        reason = _in_own_names(str(e).partition("\n")[0], columns).rstrip(".")
-        raise InputError(
-            f"the design {text!r} cannot be read: {reason}. It should look like '{_EXAMPLE}', "
-            "with backticks around a name that has odd characters."
-        ) from None
+        joint = " " if str(error).startswith(("has ", "cannot ")) else ": "
+        raise InputError(f"the {what} {text!r}{joint}{error}") from None
 
 
-def _with_stand_ins(typed: str, known: Columns, used: list[str]) -> str:
-    """A column's name needs no backticks, unless it reads as a formula of other columns."""
-
-    def is_plain(name: str) -> bool:
-        parts = re.split(r"[-+*:/]", name)
-        is_formula = len(parts) > 1 and all(map(known.look_up, parts))
-        return bool(re.search(r"[^\W\d]", name)) and not is_formula
-
-    names = [*filter(is_plain, sorted(known.names, key=len, reverse=True))]
-    bare = "|".join([*map(re.escape, names), r"[^\W\d]\w*"])
-    # Not the name of a function, of a module or of an argument; and nothing within a string.
-    pattern = rf"""`([^`]*)`|(?<![\w.])({bare})(?![\w.(]|\s*=[^=])|'[^']*'|"[^"]*\""""
-
-    def replace(found: re.Match[str]) -> str:
-        in_ticks, word = found.groups()
-        if in_ticks is None and (word is None or (iskeyword(word) and not known.look_up(word))):
-            return found[0]
-        column = known.find(word or in_ticks)
-        if column not in used:
-            used.append(column)
-        return _stand_in(used.index(column))
-
-    as_in_python = re.sub(r"(?<![\w.])(as\.)?factor\(", "C(", typed)
-    return re.sub(pattern, replace, as_in_python, flags=re.IGNORECASE)
+def _added(terms: list[Term], node: Node, labels: dict[str, tuple[str, ...]]) -> list[Term]:
+    """The terms after a sum has been added to them, from left to right."""
+    match node:
+        case Operation("+", left, right):
+            return _added(_added(terms, left, labels), right, labels)
+        case Operation("-", left, right):
+            gone = _added([], right, labels)
+            return [term for term in _added(terms, left, labels) if term not in gone]
+        case 0.0:
+            return [term for term in terms if term.factors]
+    return list(dict.fromkeys([*terms, *_expanded(node, labels)]))
 
 
-def _stand_in(number: int) -> str:
-    return f"_column{number}_"
+def _expanded(node: Node, labels: dict[str, tuple[str, ...]]) -> list[Term]:
+    """By Wilkinson and Rogers's rules (1973), as R has them."""
+    match node:
+        case 1.0:
+            return [Term()]
+        case Name() | Call() if any(names_in(node)):
+            return [Term((_without_labelling(node, labels),))]
+        case Operation("^", left, float(power)) if power >= 1 and power % 1 == 0:
+            terms = first = _added([], left, labels)
+            for _ in range(min(int(power), len(first)) - 1):
+                terms = _products(terms, first)
+            return terms
+        case Operation(":" | "%in%" | "*" | "/" as sign, left, right):
+            first, second = _added([], left, labels), _added([], right, labels)
+            if sign == "/":
+                whole = Term(tuple(each for term in first for each in term.factors))
+                return first + _products([whole], second)
+            return (first + second if sign == "*" else []) + _products(first, second)
+        case Operation("|"):
+            raise InputError("has a |, but there are no random effects. Add that column with +.")
+    raise InputError(f"has {spelled(node)} as a term. Arithmetic on columns goes inside I().")
 
 
-def _in_own_names(text: str, columns: list[str]) -> str:
-    return _STAND_IN.sub(lambda found: quoted(columns[int(found[1])]), text)
+def _products(first: list[Term], second: list[Term]) -> list[Term]:
+    terms = list(dict.fromkeys(a * b for a, b in product(first, second)))
+    if len(terms) > _MOST_TERMS:
+        raise InputError(f"has more than {_MOST_TERMS} terms")
+    return terms
+
+
+def _without_labelling(node: Node, labels: dict[str, tuple[str, ...]]) -> Node:
+    """``C(x)`` and its like are the column itself, which is then entered in `labels`."""
+    if not isinstance(node, Call) or node.function not in OF_LABELS:
+        return node
+    column = _without_labelling(node.argument, labels)
+    if not isinstance(column, Name):
+        raise InputError(f"{node.function}() takes a column, and not {spelled(column)}")
+    given = apply(OF_LABELS[node.function], node)
+    first = given if isinstance(given, tuple) else (given,)
+    labels[column.name] = (*map(str, first), *labels.get(column.name, ()))
+    return column

@@ -8,9 +8,9 @@ import pandas as pd
 
 from rdn.differential.contrasts import Contrast, Kind, Request, make_contrasts
 from rdn.differential.design import Design, make_design
-from rdn.differential.formula import Columns, Formula, quoted
-from rdn.differential.sheet import as_labels, has_labels
-from rdn.errors import InputError
+from rdn.differential.formula import Columns, Formula
+from rdn.differential.sheet import has_labels
+from rdn.errors import InputError, option
 
 
 @dataclass(frozen=True)
@@ -71,18 +71,18 @@ def make_plan(
     """`sheet` is a `typed_sheet`. Unless asked for, `technical` columns are only adjusted for."""
     known = Columns(sheet.columns.tolist(), class_column)
     requests = [Request(known.find(words[0]), words[1:]) for words in question.contrasts]
-    text = question.design
-    if text is None:
+    if question.design is not None:
+        formula = Formula.parse(question.design, known)
+    else:
         columns = [each.column for each in requests] or [class_column or ""]
         if not any(columns):
             raise InputError(
                 "no classes are known. Give a sheet with a column called class (--samples), or "
                 "name the column with --class-column or --design"
             )
-        text = " + ".join(map(quoted, dict.fromkeys(columns)))
         groups = {each.column for each in requests if _names_two_groups(each, sheet)}
-        sheet = sheet.assign(**{name: as_labels(sheet[name]) for name in groups})
-    design = make_design(Formula.parse(text, known), sheet)
+        formula = Formula.of_columns(columns, groups)
+    design = make_design(formula, sheet)
     if not requests:
         used = design.formula.columns
         of_interest = [name for name in used if name not in technical] or used
@@ -92,7 +92,7 @@ def make_plan(
         if each.kind is Kind.F and question.min_fold > 1:
             raise InputError(
                 f"{each.label!r} is an F-test, which has no one fold change for --min-fold. Name "
-                f"two levels, with --contrast {each.column} TEST REFERENCE."
+                f"two levels, with {option('--contrast', each.column)} TEST REFERENCE."
             )
     return Plan(design, contrasts, question.min_fold)
 

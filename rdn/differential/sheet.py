@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rdn.differential.formula import CLASS, Columns
+from rdn.errors import InputError, listed
 from rdn.io.matrices.classes import Classes
 from rdn.io.tables.sample_sheet import require_column, with_numbers
 
@@ -36,10 +37,14 @@ def with_classes(sheet: pd.DataFrame, classes: Classes) -> tuple[pd.DataFrame, s
     name = Columns(sheet.columns.tolist(), None).look_up(classes.column or CLASS) or CLASS
     if name not in sheet:  # They are from barcodes.
         labels = pd.Series(classes.labels, sheet.index)
-        return sheet.assign(**{name: as_labels(labels.mask(labels == ""))}), name
+        return _with_column(sheet, name, as_labels(labels.mask(labels == ""))), name
     column = sheet[name]
     is_measurement = column.nunique() > max(_MOST_STEPS, column.count() / 2)
-    return sheet if is_measurement else sheet.assign(**{name: as_labels(column)}), name
+    return sheet if is_measurement else _with_column(sheet, name, as_labels(column)), name
+
+
+def _with_column(sheet: pd.DataFrame, name: str, column: "pd.Series[Any]") -> pd.DataFrame:
+    return pd.DataFrame(dict(sheet.items()) | {name: column})
 
 
 def _typed(sheet: pd.DataFrame, name: str) -> "pd.Series[Any]":
@@ -83,6 +88,19 @@ def _order(level: str | float) -> tuple[object, ...]:
     parts = re.split(r"(\d+(?:\.\d+)?)", level.lower())
     natural = [float(part) if place % 2 else part for place, part in enumerate(parts)]
     return not _CONTROL.fullmatch(level), natural, level
+
+
+def find_level(column: "pd.Series[Any]", typed: str) -> Any:
+    number = float(pd.to_numeric(typed, errors="coerce"))
+    levels = column.cat.categories.tolist()
+    found = [level for level in levels if level in (typed, number)]
+    found += [level for level in levels if shown(level).lower() == typed.strip().lower()]
+    if not found:
+        raise InputError(
+            f"no sample that takes part has {column.name} {typed!r}; there are "
+            f"{listed([repr(shown(level)) for level in levels], 12)}"
+        )
+    return found[0]
 
 
 def shown(level: object) -> str:

@@ -13,10 +13,10 @@ from rdn.arrays import Bools, Floats
 from rdn.differential.contrasts import Contrast, Kind
 from rdn.differential.erratic_genes import two_kinds
 from rdn.differential.linear_model import LinearFit, Weights, fit_genes
-from rdn.differential.moderation import Moderated, Posterior, moderate, posterior
 from rdn.differential.plan import Plan
 from rdn.differential.weights import Noise
 from rdn.false_discovery import benjamini_hochberg
+from rdn.moderation import Moderated, Posterior, moderate, posterior
 
 STATISTICS = ["logFC", "CI.L", "CI.R", "AveExpr", "t", "P.Value", "adj.P.Val"]
 CONFIDENCE = 0.95

@@ -10,7 +10,7 @@ import numpy as np
 
 from rdn.arrays import Floats
 from rdn.differential.linear_model import Weights, fit_genes
-from rdn.differential.moderation import moderate
+from rdn.moderation import moderate
 
 _GENES = 5000  # enough to tell an array's noise by
 _STEPS = 10  # Genes with about the same share of noise have the same weights, which saves time.

@@ -11,7 +11,7 @@ from scipy import stats
 
 import rdn
 from rdn.differential.linear_model import Weights, fit_genes
-from rdn.differential.moderation import moderate
+from rdn.moderation import moderate
 
 LIMMA = Path(__file__).parents[1] / "saved/limma"
 TREATED = "treated vs control"
@@ -232,11 +232,12 @@ def test_without_replicates_there_are_only_fold_changes(matrix, sheet, tmp_path)
         ({"design": "~ class + agee"}, "no column 'agee'. Is it 'age'"),
         ({"design": "~ class +"}, "cannot be read"),
         ({"design": "~ (class"}, "cannot be read"),
-        ({"design": "~ class + nothing(age)"}, "cannot be read: .*nothing"),
-        ({"design": "~ class + log(tissue)"}, r"cannot be read: .*log\(tissue\)"),
+        ({"design": "~ class + nothing(age)"}, "has the function nothing"),
+        ({"design": "~ class + log(tissue)"}, "tissue is in a function of numbers, but has 'gut'"),
         ({"design": "~ class + log(age - 50)"}, "not a finite number"),
         ({"design": "y ~ class"}, "before the ~"),
         ({"design": "~ class + (1 | pair)"}, "no random effects"),
+        ({"design": "~ 0 + age"}, "no intercept and nothing in its place"),
         ({"design": "~ ."}, "name each one"),
         ({"design": "~ 1"}, "has no column"),
         ({"design": "~ genotype + class + pair"}, "pair is aliased with genotype:"),

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import digamma, polygamma
 
 from rdn.arrays import Floats
+from rdn.splines import natural_spline
 
 _LEAST_VARIANCE = 1e-5  # as a share of the median: a variance of 0 has no logarithm
 _GENES_FOR_KNOTS = (3, 6, 30)  # A trend gains a term at each of these numbers of genes.
@@ -40,9 +41,7 @@ def moderate(variance: Floats, freedom: Floats, covariates: Sequence[Floats]) ->
     halves, which = np.unique(freedom[known] / 2, return_inverse=True)
     logs = np.log(np.maximum(variance[known], least)) - (digamma(halves) - np.log(halves))[which]
 
-    terms = np.column_stack(
-        [np.ones(len(known)), *(term for x in covariates for term in _spline(x, x[known]))]
-    )
+    terms = np.column_stack([np.ones(len(known)), *(_spline(x, x[known]) for x in covariates)])
     slopes, _, rank, _ = np.linalg.lstsq(terms[known], logs)
     trend = terms @ slopes
     spread = np.square(logs - trend[known]).sum() / max(len(logs) - rank, 1)
@@ -65,16 +64,11 @@ def posterior(variance: Floats, freedom: Floats, prior: Floats, prior_freedom: f
     return own_share * np.nan_to_num(variance) + (1 - own_share) * prior
 
 
-def _spline(x: Floats, seen: Floats) -> list[Floats]:
+def _spline(x: Floats, seen: Floats) -> Floats:
     """A natural cubic spline's terms, less the constant, with knots at quantiles of `seen`."""
     count = min(1 + sum(len(seen) >= n for n in _GENES_FOR_KNOTS), len(np.unique(seen)))
     knots = np.unique(np.quantile(seen, np.linspace(0, 1, count)))
-    if len(knots) < 2:
-        return []
-    x, knots = ((each - knots[0]) / np.ptp(knots) for each in (x, knots))
-    cubes = np.maximum(x - knots[:, None], 0) ** 3
-    curves = (cubes[:-1] - cubes[-1]) / (1 - knots[:-1, None])
-    return [x, *(curves[:-1] - curves[-1])]
+    return natural_spline(x, knots) if len(knots) > 1 else np.empty((len(x), 0))
 
 
 def _inverse_trigamma(value: float) -> float:
