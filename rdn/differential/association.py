@@ -9,7 +9,7 @@ from scipy.special import fdtrc
 
 from rdn.arrays import Floats
 from rdn.differential.design import ALIASED
-from rdn.differential.sheet import has_labels
+from rdn.io.tables.columns import has_labels
 
 
 @dataclass(frozen=True)

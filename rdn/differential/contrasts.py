@@ -17,9 +17,10 @@ import pandas as pd
 
 from rdn.arrays import Bools, Floats
 from rdn.differential.design import ALIASED, Design
-from rdn.differential.sheet import find_level, has_labels, shown
+from rdn.differential.sheet import find_level
 from rdn.differential.syntax import Name
 from rdn.errors import InputError
+from rdn.io.tables.columns import has_labels, shown
 
 MOST_FOR_PAIRS = 4  # levels
 _MOST_SUBGROUPS = 8  # in which an effect is given one by one

@@ -12,13 +12,13 @@ import pandas as pd
 from rdn.arrays import Floats
 from rdn.differential.formula import Formula, Term, blaming_text
 from rdn.differential.functions import evaluate
-from rdn.differential.sheet import as_labels, find_level, has_labels, shown
+from rdn.differential.sheet import find_level
 from rdn.differential.syntax import Name, Node, names_in, quoted, spelled
 from rdn.errors import InputError, in_words, listed
+from rdn.io.tables.columns import as_labels, check_numbers, has_labels, shown
 
 ALIASED = 1e-7  # the share of a column's length that the others leave unexplained
 _MOST_COEFFICIENTS = 5000
-_FEW_LABELS = 6
 
 
 @dataclass(frozen=True)
@@ -78,15 +78,9 @@ def _as_used(column: "pd.Series[Any]", formula: Formula) -> "pd.Series[Any]":
         return column.cat.reorder_categories(list(dict.fromkeys([*first, *column.cat.categories])))
     if not has_labels(column):
         return column
-    levels = as_labels(column).cat.categories
-    strays = levels[pd.to_numeric(levels.to_series(), errors="coerce").isna()].tolist()
     if formula.factors_of(name) != {Name(name)}:
         return _as_numbers(column)
-    if len(levels) > _FEW_LABELS and 0 < len(strays) < len(levels) / 2:
-        raise InputError(
-            f"{name} has numbers, but also {listed(list(map(repr, strays)))}. Correct or "
-            f"empty those cells; if all are labels, write C({quoted(name)})."
-        )
+    check_numbers(column, f"write C({quoted(name)})")
     return as_labels(column)
 
 

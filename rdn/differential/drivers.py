@@ -10,8 +10,8 @@ from scipy.linalg import eigh
 
 from rdn.arrays import Floats, Ints, blocks, connected_parts
 from rdn.differential.association import associate
-from rdn.differential.sheet import has_labels
 from rdn.false_discovery import benjamini_hochberg
+from rdn.io.tables.columns import has_labels
 
 COLUMNS = [
     *("component", "variance_share", "column", "source", "in_design"),

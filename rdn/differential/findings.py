@@ -16,9 +16,9 @@ from rdn.differential.association import Association, associate, coded, rank
 from rdn.differential.design import Design
 from rdn.differential.drivers import Components
 from rdn.differential.plan import Plan
-from rdn.differential.sheet import has_labels, shown
 from rdn.differential.syntax import quoted
 from rdn.errors import in_words, listed, option
+from rdn.io.tables.columns import has_labels, shown
 from rdn.normalization.quality.findings import Severity, StudyFinding
 
 _LEVEL = 0.05

@@ -9,6 +9,7 @@ from itertools import product
 from rdn.differential.functions import OF_LABELS, OF_NUMBERS, apply
 from rdn.differential.syntax import Call, Name, Node, Operation, names_in, quoted, read, spelled
 from rdn.errors import InputError, listed
+from rdn.io.tables.columns import shown
 
 CLASS = "class"
 _MOST_TERMS = 256
@@ -161,5 +162,5 @@ def _without_labelling(node: Node, labels: dict[str, tuple[str, ...]]) -> Node:
         raise InputError(f"{node.function}() takes a column, and not {spelled(column)}")
     given = apply(OF_LABELS[node.function], node)
     first = given if isinstance(given, tuple) else (given,)
-    labels[column.name] = (*map(str, first), *labels.get(column.name, ()))
+    labels[column.name] = (*map(shown, first), *labels.get(column.name, ()))
     return column

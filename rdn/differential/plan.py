@@ -9,8 +9,8 @@ import pandas as pd
 from rdn.differential.contrasts import Contrast, Kind, Request, make_contrasts
 from rdn.differential.design import Design, make_design
 from rdn.differential.formula import Columns, Formula
-from rdn.differential.sheet import has_labels
 from rdn.errors import InputError, option
+from rdn.io.tables.columns import has_labels
 
 
 @dataclass(frozen=True)

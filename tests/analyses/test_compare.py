@@ -243,7 +243,7 @@ def test_without_replicates_there_are_only_fold_changes(matrix, sheet, tmp_path)
         ({"design": "~ genotype + class + pair"}, "pair is aliased with genotype:"),
         ({"design": "~ tissue * genotype"}, "no sample has tissue spleen and genotype a"),
         ({"design": "~ class + site"}, "site is x in every sample"),
-        ({"design": "~ class + weight"}, "weight has numbers, but also 'unknown'"),
+        ({"design": "~ class + weight"}, "weight has numbers, but also 'heavy'"),
         ({"contrast": ("class", "treated")}, "a test level and a reference level"),
         ({"contrast": ("class", "treatd", "control")}, "there are 'control', 'treated'"),
         ({"contrast": ("class", "control", "Control")}, "with itself"),
@@ -255,7 +255,7 @@ def test_without_replicates_there_are_only_fold_changes(matrix, sheet, tmp_path)
     ],
 )
 def test_a_bad_question_names_its_fault(matrix, sheet, options, message):
-    sheet = sheet.assign(site="x", weight=["unknown", *range(11)])
+    sheet = sheet.assign(site="x", weight=["heavy", *range(11)])
     with pytest.raises(rdn.InputError, match=message):
         rdn.compare(matrix, samples=sheet, **options)
 

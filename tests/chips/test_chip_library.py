@@ -156,6 +156,14 @@ def test_added_files_come_first_and_can_be_removed(cli, study, bioconductor):
     assert "no files were added" in cli("chips", "remove", "sim").error
 
 
+def test_an_entry_cannot_remove_a_file_outside_its_folder(cli, study, bioconductor, tmp_path):
+    cli("chips", "add", study.table, "--chip-type", "Sim")
+    (entry,) = (tmp_path / "cache/added").glob("*.json")
+    entry.write_text(json.dumps(json.loads(entry.read_text()) | {"files": [str(study.table)]}))
+    assert "outside its folder" in cli("chips", "remove", "sim").error
+    assert study.table.exists()
+
+
 REAL_PACKAGES = """
     hgu95acdf hgu95aprobe hgu95av2cdf hgu95av2probe pd.hg.u95av2 hgu133plus2cdf hgu133plus2probe
     hgu133plus2.db hgu133plus2hsentrezgcdf hugene10stv1cdf hugene10stv1probe pd.hugene.1.0.st.v1

@@ -1,0 +1,5 @@
+"""Moved to `rdn.moderation`."""
+
+from rdn.moderation import moderate
+
+__all__ = ["moderate"]
