@@ -45,7 +45,7 @@ def files_for(chip_type: str, repository: Repository, *, sequences: bool = True)
         raise InputError(
             f"the files for {chip_type} cannot be downloaded ({error}).\n"
             f"{repository.advice(lacking)}\n"
-            f"Or, where there is a network, run rdn chips fetch {names.key(chip_type)} and copy "
+            f"Or run 'rdn chips fetch {names.key(chip_type)}' where there is a network and copy "
             f"{cache_folder()}. {_OWN_FILES}"
         ) from None
 
