@@ -14,12 +14,12 @@ from rdn.differential import drivers
 from rdn.differential.findings import confounding_findings, driver_findings
 from rdn.differential.methods import describe_comparison
 from rdn.differential.plan import Plan, Question, make_plan
-from rdn.differential.sheet import has_labels, typed_sheet, with_classes
+from rdn.differential.sheet import with_classes
 from rdn.differential.table import STATISTICS, GeneTable, Scale, Values, tabulate
 from rdn.errors import InputError, listed
 from rdn.io.matrices.classes import Classes
 from rdn.io.output_folder import Staged
-from rdn.io.tables.sample_sheet import spelling_notes
+from rdn.io.tables.columns import column_notes, has_labels, typed_sheet
 from rdn.io.tables.write import write_frame
 from rdn.normalization.quality.findings import StudyFinding
 from rdn.normalization.quality.measures import MEASURES
@@ -197,7 +197,7 @@ def find_drivers(
     components = drivers.principal_components(expression, sheet.index)
     used = plan.design.sheet if plan else pd.DataFrame(index=sheet.index)
     # As the design takes them: C(dose) has levels.
-    sheet = sheet.assign(**{name: used[name] for name in used.columns if name in sheet})
+    sheet = pd.DataFrame({name: used.get(name, column) for name, column in sheet.items()})
     table = drivers.tabulate_drivers(components, sheet, samples.technical, used.columns.tolist())
 
     symptoms = [name for name, each in MEASURES.items() if each.is_symptom]
@@ -220,7 +220,7 @@ def _tell_of_plan(samples: Samples, plan: Plan, scale: Scale, notes: Notes) -> N
     notes.tell(f"The design is {design.formula.text}, in which {design.describe()}.")
     for name, column in design.sheet.items():
         if name != samples.class_column:
-            notes.tell(*spelling_notes(samples.as_given, str(name)))
+            notes.tell(*column_notes(samples.as_given[name]))
         if not has_labels(column) and _could_be_labels(column):
             notes.warn(f"{name} is fitted as a slope. If its numbers are labels, put it in C().")
     if samples.dropped:
