@@ -18,6 +18,10 @@ from rdn.splines import natural_spline, polynomial_spline
 ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
 
 
+def _log(x: Floats, _: Floats, /, base: float = np.e) -> Floats:
+    return np.log(x) / np.log(base)
+
+
 def _scale(x: Floats, seen: Floats, /, center: float = 1, scale: float = 1) -> Floats:
     mean = seen.mean() if center else 0
     return (x - mean) / (np.sqrt(np.square(seen - mean).sum() / (len(seen) - 1)) if scale else 1)
@@ -28,7 +32,7 @@ def _poly(x: Floats, seen: Floats, /, degree: float = 1, raw: float = 0) -> Floa
     if raw:
         return np.vander(x, count, increasing=True)[:, 1:]
     powers, fitted = (np.vander(_scale(each, seen), count, increasing=True) for each in (x, seen))
-    triangle = np.linalg.qr(fitted, mode="r")
+    triangle = np.linalg.qr(fitted).R
     return (powers @ np.linalg.inv(triangle) * np.sign(triangle.diagonal()))[:, 1:]
 
 
@@ -57,7 +61,7 @@ def _count(number: float, seen: Floats) -> int:
 OF_NUMBERS: dict[str, Callable[..., Floats]] = {
     "I": lambda x, _, /: x,
     "as.numeric": lambda x, _, /: x,
-    "log": lambda x, _, /, base=np.e: np.log(x) / np.log(base),
+    "log": _log,
     "log2": lambda x, _, /: np.log2(x),
     "log10": lambda x, _, /: np.log10(x),
     "sqrt": lambda x, _, /: np.sqrt(x),
