@@ -6,7 +6,7 @@ import numpy as np
 
 from rdn.arrays import Floats, Ints
 from rdn.chip import Chip, names
-from rdn.errors import InputError
+from rdn.errors import InputError, option
 from rdn.io import Cel
 from rdn.normalization.regression.huber import median
 
@@ -72,7 +72,7 @@ def check_type(cel: Cel, chip: Chip, given: str | None) -> str:
     if not given and not names.compatible(stated, chip.chip_type):
         raise InputError(
             f"is a {stated} array, but the chip files or model are for {chip.chip_type} "
-            f"(if that is only another name for the chip, add --chip-type {stated})"
+            f"(if that is only another name for the chip, add {option('--chip-type', stated)})"
         )
     return stated
 
