@@ -10,6 +10,7 @@ import pandas as pd
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints
 from rdn.errors import check_choice
+from rdn.io.tables.columns import has_labels, labels_of, typed_column
 from rdn.plots.description import BLUE, GREY, ORANGE, RED
 from rdn.plots.parts import as_plotted, flags, gene_title, genes_named, has_verdicts, text
 
@@ -83,12 +84,17 @@ def _plain(result: AnnotatedMatrix) -> Colouring:
     return Colouring("", [""], [BLUE], np.zeros(result.n_obs, np.intp))
 
 
+def _typed(column: pd.Series) -> pd.Series:
+    """A saved result has its texts as categories, but categories of numbers are the user's own."""
+    is_text = has_labels(column) and column.cat.categories.dtype.kind not in "iuf"
+    return typed_column(column.astype(object) if is_text else column)
+
+
 def _makes_groups(column: pd.Series) -> bool:
     """Many ids or dates of birth colour nothing, and must not end up in a page that is shared."""
-    labels = text(column)[text(column) != ""]
-    is_numeric = bool(pd.to_numeric(labels, errors="coerce").notna().all())
-    is_few = labels.nunique() <= max(_MAX_CODES, 0.8 * len(column))
-    return len(labels) > 0 and (is_numeric or is_few)
+    typed = _typed(column)
+    is_few = typed.nunique() <= max(_MAX_CODES, 0.8 * len(column))
+    return typed.count() > 0 and (is_few or not has_labels(typed))
 
 
 def gravity(obs: pd.DataFrame) -> Ints:
@@ -106,15 +112,12 @@ def by_cluster(clusters: Ints) -> Colouring:
 
 
 def _by_values(column: pd.Series) -> Colouring:
-    name, labels = str(column.name), text(column)
-    numbers = pd.to_numeric(labels, errors="coerce").to_numpy(float)
-    is_text = (np.isnan(numbers) != (labels == "")).any()
+    name, typed = str(column.name), _typed(column)
+    if name == "class" or has_labels(typed) or typed.isna().all():
+        order = column.cat.categories if has_labels(column) else []
+        return _by_label(name, pd.Series(labels_of(column)), labels_of(order))
+    numbers = typed.to_numpy(float)
     is_known = np.isfinite(numbers)
-    numbers = np.where(is_known, numbers, np.nan)
-    # A saved result has its texts as categories, but categories of numbers are the user's own.
-    order = column.cat.categories if column.dtype == "category" else pd.Index([], dtype=str)
-    if name == "class" or is_text or not is_known.any() or order.dtype.kind in "iuf":
-        return _by_label(name, labels, list(map(str, order)))
     distinct = np.unique(numbers[is_known])
     words = dict(zip(distinct, _distinct_words(distinct), strict=True))
     if len(distinct) <= min(_MAX_CODES, max(is_known.sum() / 2, 1)):
@@ -150,7 +153,9 @@ def _by_label(name: str, labels: pd.Series, order: list[str]) -> Colouring:
     So a label keeps its colour however the samples are ordered, and whichever class is largest.
     """
     sizes = Counter(label for label in labels if label)
-    known = [label for label in order or sorted(sizes, key=_naturally) if label in sizes]
+    known = [
+        label for label in dict.fromkeys(order) or sorted(sizes, key=_naturally) if label in sizes
+    ]
     common = sorted(known, key=lambda label: -sizes[label])[: len(GROUPS)]
     own = [label for label in known if label in common]
     rest = "other" if len(known) > len(own) else "unknown"

@@ -47,7 +47,7 @@ def read_gene_table(path: StrPath, rows: Sequence[str] = ()) -> dict[str, tuple[
         names = [re.sub("[^a-z]", "", name.lower()) for name in table.header]
         first = int(table.numbers_its_rows() and not names[0])
         columns = range(first, len(names)) if rows else ()
-        fitting = (n for n in columns if find_genes(rows, table.column(n, strict=False)).max() >= 0)
+        fitting = (n for n in columns if find_genes(rows, table.column(n)).max() >= 0)
         key = next(fitting, first)
         names[key] = ""
         symbol, entrez, assignment = (
@@ -62,7 +62,7 @@ def read_gene_table(path: StrPath, rows: Sequence[str] = ()) -> dict[str, tuple[
         if symbol is not None or entrez is not None:
             symbols, ids = split(symbol), split(entrez)
         elif assignment is not None:
-            pairs = list(map(assigned_genes, table.column(assignment, strict=False)))
+            pairs = list(map(assigned_genes, table.column(assignment)))
             symbols, ids = ([pair[side].split(SEVERAL) for pair in pairs] for side in (0, 1))
         else:
             raise InputError("has no column called symbol or entrez, beside that of the ids")

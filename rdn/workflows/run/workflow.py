@@ -66,10 +66,11 @@ def _run_group(
 
 def _classes(sheet: pd.DataFrame | None, arrays: int, options: RunOptions, notes: Notes) -> Classes:
     sheet = pd.DataFrame(index=[""] * arrays) if sheet is None else sheet
-    # Only among GEO's characteristics is a column picked by its content.
-    described = sheet.columns if options.samples is None else ()
+    is_own = options.samples is not None
     with blaming_sheet(options.samples):
-        classes = decide_classes(sheet, options.class_column, guess_among=described)
+        classes = decide_classes(
+            sheet, options.class_column, guess_among=sheet.columns, is_own_sheet=is_own
+        )
     notes.tell(classes.describe())
     return classes
 
