@@ -114,7 +114,7 @@ def by_cluster(clusters: Ints) -> Colouring:
 def _by_values(column: pd.Series) -> Colouring:
     name, typed = str(column.name), _typed(column)
     if name == "class" or has_labels(typed) or typed.isna().all():
-        order = column.cat.categories if has_labels(column) else []
+        order = column.cat.categories if has_labels(column) else ()
         return _by_label(name, pd.Series(labels_of(column)), labels_of(order))
     numbers = typed.to_numpy(float)
     is_known = np.isfinite(numbers)

@@ -35,9 +35,9 @@ def test_probes_agree_on_a_real_change(cohort, tmp_path):
 
 def test_a_sheet_without_a_class_is_told_what_to_give(cohort):
     source, truth, *_ = cohort
-    sheet = truth.obs[["class"]].rename(columns={"class": "Target"})
+    sheet = truth.obs[["class"]].rename(columns={"class": "Target"}).assign(sex=["f", "m"] * 10)
     found = rdn.run(source / "cel", chip=source / "chip", samples=sheet, method="rma")
-    assert found.uns["left_out"]["changed genes"].endswith("--class-column, from Target")
+    assert found.uns["left_out"]["changed genes"].endswith("--class-column, from Target, sex")
     assert "use --contrast Target." in found.uns["findings"][0]
     assert any("--annotation" in note for note in found.uns["notes"])
 
