@@ -489,7 +489,7 @@ def test_a_sheet_s_only_column_of_groups_is_its_class():
     assert (classes(sheet).labels, classes(sheet).is_guess) == (list("aaabbb"), True)
     unclear = classes(sheet.assign(sex=list("fmfmff")))
     assert not any(unclear.labels)
-    assert "such as 'Group', 'sex'" in unclear.describe()
+    assert "such as Group, sex" in unclear.describe()
 
 
 def test_numbered_samples_under_an_unknown_corner_are_asked_about(save):

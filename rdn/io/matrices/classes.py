@@ -1,6 +1,7 @@
 """Deciding each sample's class: from a column that is named, from barcodes, or by a guess."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -25,13 +26,13 @@ class Classes:
 
     def describe(self) -> str:
         if not any(self.labels):
-            choices = listed(list(map(repr, self.alternatives)), 10)
+            choices = listed(list(map(shlex.quote, self.alternatives)), 10)
             hint = f"; --class-column picks a column, such as {choices}" if choices else ""
             return f"No classes are known{hint}."
         sizes = Counter(self.labels).most_common(8)
         counts = ", ".join(f"{size} {label or 'unknown'}" for label, size in sizes)
         origin = "the TCGA barcodes" if self.column is None else repr(self.column)
-        others = " or ".join(map(repr, self.alternatives))
+        others = " or ".join(map(shlex.quote, self.alternatives))
         choice = f" (--class-column could pick {others})" if others else ""
         verb = "guessed from" if self.is_guess else "from"
         return " ".join([f"Classes are {verb} {origin}{choice}: {counts}.", *self.spelling])
