@@ -40,6 +40,7 @@ def aberrant_expression(
     matrix: Matrix,
     *,
     out: StrPath | None = None,
+    overwrite: bool = False,
     samples: Table | None = None,
     exclude: Paths = (),
     data: Literal["auto", "log", "counts", "linear", "methylation"] = "auto",

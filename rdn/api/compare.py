@@ -40,6 +40,7 @@ def compare(
     matrix: Matrix,
     *,
     out: StrPath | None = None,
+    overwrite: bool = False,
     samples: Table | None = None,
     class_column: str | None = None,
     design: str | None = None,

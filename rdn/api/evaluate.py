@@ -39,6 +39,7 @@ def evaluate(
     matrices: Matrix | Iterable[Matrix] | Mapping[str, Matrix],
     *,
     out: StrPath | None = None,
+    overwrite: bool = False,
     design: Table | None = None,
     samples: Table | None = None,
     exclude: Paths = (),

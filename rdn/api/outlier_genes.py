@@ -76,6 +76,7 @@ def outlier_genes(
     matrix: Matrix,
     *,
     out: StrPath | None = None,
+    overwrite: bool = False,
     samples: Table | None = None,
     class_column: str | None = None,
     exclude: Paths = (),
@@ -131,6 +132,7 @@ def outlier_genes(
     return search_genes(
         MatrixInput(matrix, samples, data, transpose, id_column, exclude),
         out=out,
+        overwrite=overwrite,
         class_column=class_column,
         clean=clean,
         annotation=annotation,

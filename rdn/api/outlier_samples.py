@@ -27,6 +27,7 @@ def outlier_samples(
     matrix: Matrix,
     *,
     out: StrPath | None = None,
+    overwrite: bool = False,
     samples: Table | None = None,
     class_column: str | None = None,
     exclude: Paths = (),

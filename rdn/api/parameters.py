@@ -28,6 +28,7 @@ SHARED = {
     "out": Parameter(
         "The folder for the results.", "DIR", "Without it, nothing is written.", ("--out", "-o")
     ),
+    "overwrite": Parameter("Replace rdn's results of another study in the output folder."),
     "samples": Parameter(
         "A sample sheet: a table with a row for each sample.", "SHEET", "It may be a data frame."
     ),

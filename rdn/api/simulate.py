@@ -62,7 +62,7 @@ def simulate(
 
 
 @documented(out=_OUT)
-def demo(out: StrPath = "rdn-demo") -> "DataFrame":
+def demo(out: StrPath = "rdn-demo", *, overwrite: bool = False) -> "DataFrame":
     """Simulate a study, analyse it, and compare with the truth. It needs no network.
 
     Returns
@@ -71,4 +71,4 @@ def demo(out: StrPath = "rdn-demo") -> "DataFrame":
     """
     from rdn.workflows.demo import run_demo
 
-    return run_demo(out)
+    return run_demo(out, overwrite=overwrite)

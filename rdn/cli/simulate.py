@@ -16,8 +16,8 @@ def simulate(**options: Any) -> None:
 
 
 @command(rdn.demo, needs_out=False)
-def demo(out: str) -> None:
-    scores = rdn.demo(out)
+def demo(out: str, overwrite: bool) -> None:
+    scores = rdn.demo(out, overwrite=overwrite)
     print(f"\n{scores.to_string(float_format='{:.3f}'.format)}\n")
     study, report = Path(out, "study"), Path(out, "rdn", "report.html")
     print(f"The simulated study is in {study}, and its report is {report}.")

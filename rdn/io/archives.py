@@ -62,6 +62,10 @@ class Stored:
         packed = self.packed()
         return unpack(io.BytesIO(packed)), hashlib.sha256(packed).hexdigest()
 
+    def sha256(self) -> str:
+        """Of the packed content."""
+        return hashlib.sha256(self.packed()).hexdigest()
+
     def head(self, size: int) -> bytes:
         """The first `size` bytes of the unpacked content."""
         packed = self.packed(size + 2**12)

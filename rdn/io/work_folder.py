@@ -31,6 +31,8 @@ def work_folder(out: Path | None) -> Iterator[Path]:
         with blaming(out):
             if out.exists() and not out.is_dir():
                 raise InputError("is a file; the output must be a folder")
+            if path.is_symlink() or (path / READY).is_symlink():
+                raise InputError(f"has a link at {NAME}, where rdn keeps and deletes its own files")
             for made in (
                 each
                 for each in (*reversed(path.parents), path)

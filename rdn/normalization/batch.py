@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
+from isal import isal_zlib
 
 from rdn.arrays import Floats, Ints
 from rdn.chip import Chip, names
@@ -31,7 +32,8 @@ from rdn.normalization.stages import prepare
 class ArrayInfo:
     name: str
     path: Path
-    sha256: str
+    sha256: str  # of the file
+    crc32: int  # of its content, however that is compressed
     chip_type: str
     shape: tuple[int, ...]
     scan_date: str | None
@@ -139,6 +141,7 @@ def _read_all(
             return str(error)
         return {
             "sha256": sha256,
+            "crc32": isal_zlib.crc32(data),
             "chip_type": stated_type,
             "shape": list(cel.intensities.shape),
             "scan_date": cel.scan_date,

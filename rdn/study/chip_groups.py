@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from rdn.chip import Chip, library, names
 from rdn.chip.file_roles import ChipFiles, find_chip_files
@@ -16,8 +15,7 @@ from rdn.errors import InputError, listed
 from rdn.io.affymetrix.contents import CelHeader
 from rdn.io.archives import Stored
 from rdn.io.files import as_paths
-from rdn.io.output_folder import OutputFolder, output_folder
-from rdn.io.output_records import NORMALIZATION, read_record
+from rdn.io.output_folder import OutputFolder
 from rdn.normalization.batch import refuse
 from rdn.normalization.methods import METHODS
 from rdn.notes import Notes, log
@@ -53,8 +51,9 @@ class ChipGroups:
         self._arrays, self._skipped = _arrays_by_type(study, self._headers, options)
         self.types = list(self._arrays)
         self._failures: dict[str, str] = {}
-        if options.folder:
-            check_no_other_types(options.folder, self.types)
+        if study.folder:
+            parts = [_folder_name(each) for each in self.types] if len(self.types) > 1 else []
+            study.folder.claim_for_parts(parts)
 
     @contextmanager
     def open(self, chip_type: str) -> Iterator[ChipGroup]:
@@ -64,10 +63,7 @@ class ChipGroups:
                 log.info("%s: %s arrays.", chip_type, len(group.cels))
                 group.notes.append(f"The study also has {listed(others, 20)} arrays.")
             if others and group.folder:
-                path = group.folder.path / _folder_name(chip_type)
-                group.folder = stack.enter_context(
-                    output_folder(path, NORMALIZATION, self._options.tables)
-                )
+                group.folder = stack.enter_context(group.folder.part(_folder_name(chip_type)))
             yield group
 
     @contextmanager
@@ -149,20 +145,6 @@ class ChipGroups:
                 "with --chip."
             )
         return genes
-
-
-def check_no_other_types(folder: Path, types: list[str]) -> None:
-    """One chip type's result lies in the folder, several below it. None may be left over."""
-    written = {folder / _folder_name(each) for each in types} if len(types) > 1 else {folder}
-    for path in (folder / NORMALIZATION, *sorted(folder.glob(f"*/{NORMALIZATION}"))):
-        if path.parent in written or not (record := read_record(path)):
-            continue
-        stated = record.content.get("chip", {}).get("chip_type", "")
-        if path.parent == folder or names.compatible(stated, path.parent.name):
-            raise InputError(
-                f"{path.parent}: holds an earlier result, which would pass for a part of this "
-                "study's. Move it, or choose another folder."
-            )
 
 
 def _folder_name(chip_type: str) -> str:

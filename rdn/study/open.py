@@ -90,7 +90,9 @@ def open_study(options: StudyOptions) -> Iterator[Study]:
         folder = None
         if options.folder:
             folder = stack.enter_context(
-                output_folder(options.folder, NORMALIZATION, options.tables)
+                output_folder(
+                    options.folder, NORMALIZATION, options.tables, overwrite=options.overwrite
+                )
             )
         work = folder.work if folder else stack.enter_context(work_folder(None))
         paths, descriptions, notes = [], [], []
@@ -104,6 +106,8 @@ def open_study(options: StudyOptions) -> Iterator[Study]:
         found = find_cels(paths, lambda: work)
         excluded = excluded_arrays(options.excluded, list(found.cels))
         cels = {name: file for name, file in found.cels.items() if name not in excluded}
+        if folder:
+            folder.claim_for_arrays(cels, excluded)
         yield Study(folder, work, excluded, cels, found.ignored, notes + found.notes, descriptions)
 
 

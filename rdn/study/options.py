@@ -24,6 +24,7 @@ _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 class StudyOptions:
     cels: StrPath | Iterable[StrPath]
     out: StrPath | None
+    overwrite: bool
     samples: "StrPath | DataFrame | None"
     annotation: StrPath | None
     exclude: StrPath | Iterable[StrPath]

@@ -67,8 +67,6 @@ def read_arrays(
         if as_one_batch and batch.chip.rows is None:
             _check_coordinates(batch, group)
         sheet = study.sheet([array.name for array in batch.arrays], options.samples)
-        if group.folder:
-            group.folder.reserve_for_study(array.sha256 for array in batch.arrays)
         yield Arrays(group, batch, sheet)
 
 

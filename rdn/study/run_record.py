@@ -95,7 +95,12 @@ def run_record(
         "settings": asdict(settings)
         | {"chip_type": options.chip_type, "skip_bad": options.skip_bad},
         "inputs": [
-            {"array": array.name, "file": str(array.path), "sha256": array.sha256}
+            {
+                "array": array.name,
+                "file": str(array.path),
+                "sha256": array.sha256,
+                "crc32": array.crc32,
+            }
             for array in batch.arrays
         ],
         "skipped": batch.skipped,

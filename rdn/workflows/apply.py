@@ -15,7 +15,7 @@ from rdn.normalization.quality.findings import Cause, Verdict
 from rdn.normalization.quality.verdicts import judge_arrays
 from rdn.notes import Notes
 from rdn.study import run_record
-from rdn.study.chip_groups import ChipGroup, check_no_other_types
+from rdn.study.chip_groups import ChipGroup
 from rdn.study.open import open_study
 from rdn.study.options import ApplyOptions
 from rdn.study.prepare import read_arrays
@@ -30,8 +30,8 @@ def apply_model(options: ApplyOptions, *, keep_values: bool) -> Result:
     model, origin = _load(path, options), {"file": str(path), "sha256": checksum(path)}
 
     with open_study(options) as study:
-        if options.folder:
-            check_no_other_types(options.folder, [model.chip.chip_type])
+        if study.folder:
+            study.folder.claim_for_parts([])
         group = ChipGroup(
             model.chip.chip_type, study.cels, model.chip, {}, study.folder, model.genes
         )
@@ -57,7 +57,8 @@ def apply_model(options: ApplyOptions, *, keep_values: bool) -> Result:
 
 def _load(path: Path, options: ApplyOptions) -> Model:
     model = Model.load(path)
-    if options.folder and (options.folder / "model.rdn").exists():
+    there = options.folder and options.folder / "model.rdn"
+    if there and there.exists() and (there.samefile(path) or not options.overwrite):
         raise InputError(
             f"{options.folder}: holds a model and its own results; choose another folder"
         )

@@ -15,7 +15,7 @@ from rdn.workflows.compare.analysis import FDR
 from rdn.workflows.simulate import write_study
 
 
-def run_demo(out: StrPath) -> pd.DataFrame:
+def run_demo(out: StrPath, *, overwrite: bool) -> pd.DataFrame:
     """Write ``study/``, ``rdn/`` and ``rma/`` into `out`, and score each method, offline."""
     study = Path(out, "study")
     # Enough good arrays in each class for every search, on a chip small enough to be quick.
@@ -26,12 +26,12 @@ def run_demo(out: StrPath) -> pd.DataFrame:
     options = (rdn.simulate.__kwdefaults__ or {}) | options
     truth = write_study(study, **options)
     cels, chip, sheet = study / "cel", study / "chip", study / "samples.tsv"
-    ours = rdn.run(cels, chip=chip, samples=sheet, out=Path(out, "rdn"))
+    ours = rdn.run(cels, chip=chip, samples=sheet, out=Path(out, "rdn"), overwrite=overwrite)
     assert isinstance(ours, AnnData)
     for name, fault in truth.obs["fault"][truth.obs["fault"] != ""].items():
         log.info("%s (simulated fault: %s): %s", name, fault, ours.obs["verdict"].to_dict()[name])
     log.info("For comparison, the same arrays by RMA and limma's test:")
-    rma = rdn.normalize(cels, chip=chip, method="rma", out=Path(out, "rma"))
+    rma = rdn.normalize(cels, chip=chip, method="rma", out=Path(out, "rma"), overwrite=overwrite)
     assert isinstance(rma, AnnData)
     tables = {
         "rdn": ours.uns["compare"].set_index("gene"),

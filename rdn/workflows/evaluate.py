@@ -11,8 +11,8 @@ from rdn.io.tables.write import write_frame
 from rdn.notes import Notes
 from rdn.paths import StrPath
 from rdn.plots.attachment import attach
-from rdn.workflows.evaluation_input import load_matrices, load_set_names
-from rdn.workflows.matrix_output import make_record, open_folder, save_figures
+from rdn.workflows.evaluation_input import labelled, load_matrices, load_set_names
+from rdn.workflows.matrix_output import claim, make_record, open_folder, save_figures
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,6 +28,7 @@ def evaluate_matrices(
     samples: StrPath | pd.DataFrame | None,
     exclude: StrPath | Iterable[StrPath],
     out: StrPath | None,
+    overwrite: bool,
     drop_dimmest: float,
     scale: str,
     transpose: bool,
@@ -36,12 +37,15 @@ def evaluate_matrices(
     batch_column: str | None,
     top: int,
 ) -> pd.DataFrame:
-    with open_folder(out, "evaluation", _FILES, [None, design, samples]) as folder:
+    matrices = labelled(matrices)
+    inputs = [*matrices.values(), design, samples]
+    with open_folder(out, "evaluation", _FILES, inputs, overwrite) as folder:
         notes = Notes()
         loaded = load_matrices(
             matrices, notes, scale=scale, transpose=transpose, id_column=id_column
         )
         first = next(iter(loaded.values())).expression
+        claim(folder, inputs[0], first)
         truth = load_truth(
             first,
             design=design,

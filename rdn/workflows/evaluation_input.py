@@ -37,7 +37,7 @@ def load_matrices(
         label: _in_log2(
             MatrixInput(source, None, _KINDS[scale], transpose, id_column), label, notes
         )
-        for label, source in _labelled(sources).items()
+        for label, source in labelled(sources).items()
     }
     if not loaded:
         raise InputError("no matrices were given")
@@ -66,7 +66,8 @@ def load_matrices(
     }
 
 
-def _labelled(sources: Any) -> dict[str, Any]:
+def labelled(sources: Any) -> dict[str, Any]:
+    """One matrix, several, or a mapping of them, by label."""
     if isinstance(sources, Mapping):
         return dict(sources)
     single = isinstance(sources, str | os.PathLike) or hasattr(sources, "shape")

@@ -12,6 +12,7 @@ from rdn.errors import InputError
 from rdn.io.files import as_paths
 from rdn.io.matrices.read import matrix_path
 from rdn.io.output_folder import OutputFolder, Staged, output_folder
+from rdn.io.output_records import REPORT as REPORT
 from rdn.io.tables.write import write_matrix
 from rdn.outliers.dataset import Dataset
 from rdn.paths import StrPath
@@ -19,7 +20,6 @@ from rdn.report import content
 from rdn.version import __version__
 
 FORMAT_VERSION = 1
-REPORT = "report.html"
 
 
 def input_paths(sources: Sequence[Any]) -> list[Path]:
@@ -29,16 +29,22 @@ def input_paths(sources: Sequence[Any]) -> list[Path]:
 
 @contextmanager
 def open_folder(
-    out: StrPath | None, part: str, files: Sequence[str], sources: Sequence[Any]
+    out: StrPath | None, part: str, files: Sequence[str], sources: Sequence[Any], overwrite: bool
 ) -> Iterator[OutputFolder | None]:
-    """Locked, with `files` free to be written. The matrix comes first among the `sources`."""
+    """Locked, with `files` free to be written. Once the matrix is read, `claim` the folder."""
     if out is None:
         yield None
         return
-    inputs, matrix = input_paths(sources), matrix_path(sources[0])
-    with output_folder(as_paths(out)[0], f"{part}.json", inputs, matrix=matrix) as folder:
+    path, inputs = as_paths(out)[0], input_paths(sources)
+    with output_folder(path, f"{part}.json", inputs, overwrite=overwrite) as folder:
         folder.reserve(_report_name(folder, part) if name == REPORT else name for name in files)
         yield folder
+
+
+def claim(folder: OutputFolder | None, source: Any, values: pd.DataFrame) -> None:
+    """Refuse the matrix, whose `values` are (genes, samples), if the folder is another study's."""
+    if folder:
+        folder.claim_for_matrix(matrix_path(source), values.columns.tolist(), len(values))
 
 
 def _report_name(folder: OutputFolder, part: str) -> str:

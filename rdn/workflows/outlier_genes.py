@@ -27,6 +27,7 @@ from rdn.workflows.matrix_output import (
     REPORT,
     as_findings,
     check_clean,
+    claim,
     make_record,
     open_folder,
     write_cleaned,
@@ -38,6 +39,7 @@ def search_genes(
     given: MatrixInput,
     *,
     out: StrPath | None,
+    overwrite: bool,
     class_column: str | None,
     clean: bool,
     annotation: StrPath | None,
@@ -49,8 +51,9 @@ def search_genes(
     check_clean(clean, out)
     files = ["genes.tsv", *["cleaned_genes.tsv"] * clean, *[REPORT] * report]
     inputs = [*given.sources, annotation, sources.obo, sources.gaf, *sources.pathways]
-    with open_folder(out, "genes", files, inputs) as folder:
+    with open_folder(out, "genes", files, inputs, overwrite) as folder:
         loaded = load_matrix(given)
+        claim(folder, given.matrix, loaded.as_read)
         dataset = search_dataset(loaded, class_column, to_clean=clean)
         own_names = loaded.genes.filter(["symbol", "entrez"] * loaded.is_result)
         names, functions = gene_names(own_names, annotation), sources.load()

@@ -16,6 +16,7 @@ from rdn.workflows.matrix_output import (
     REPORT,
     as_findings,
     check_clean,
+    claim,
     make_record,
     open_folder,
     save_figures,
@@ -37,6 +38,7 @@ def search_samples(
     *,
     class_column: str | None,
     out: StrPath | None,
+    overwrite: bool,
     clean: bool,
     threshold: float,
     rule: str,
@@ -50,8 +52,9 @@ def search_samples(
     check_clean(clean, out)
     files = ["samples.tsv", "tree.tsv", *["cleaned_samples.tsv"] * clean, *[REPORT] * report]
     files += [f"{name}.png" for name in _FIGURES] * figures
-    with open_folder(out, "samples", files, given.sources) as folder:
+    with open_folder(out, "samples", files, given.sources, overwrite) as folder:
         loaded = load_matrix(given)
+        claim(folder, given.matrix, loaded.as_read)
         dataset = search_dataset(loaded, class_column, to_clean=clean)
         names = dataset.original.columns.tolist()
         settings: dict[str, Any] = {

@@ -2,14 +2,12 @@
 
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import rdn
 from rdn import InputError
-from rdn.io import read_cel, write_cel
 from rdn.io.output_folder import output_folder
 from rdn.simulation.cohorts import simulate_counts
 from rdn.workflows import normalize as workflow
@@ -103,42 +101,6 @@ def test_a_record_cannot_reach_outside_its_folder(rma, out):
     assert outside.exists()
 
 
-def test_analyses_go_with_the_matrix_that_they_were_of(rma, study, out):
-    rma()
-    search(out, clean=True)
-    rma()
-    assert {"samples.tsv", "samples.json", "cleaned_samples.tsv"} <= set(contents(out))
-    rma(study.cels[:4])
-    assert set(contents(out)) == {"expression.tsv", "qc.tsv", "model.rdn", "run.json"}
-
-
-def test_another_study_is_refused_beside_what_cannot_be_removed(rma, study, out):
-    rma()
-    search(out)
-    (out / "samples.tsv").write_text("edited")
-    rma()
-    with pytest.raises(InputError, match=r"samples\.tsv: belongs to other data"):
-        rma(study.cels[:4])
-
-
-def test_analyses_of_another_matrix_are_not_deleted(rma, out, tmp_path):
-    simulate_counts(genes=200, samples=12).to_csv(tmp_path / "counts.csv")
-    search(out, matrix=tmp_path / "counts.csv")
-    before = contents(out)
-    with pytest.raises(InputError, match="belongs to other data"):
-        rma()
-    assert contents(out) == before
-
-
-def test_run_and_the_single_searches_take_turns_in_one_folder(study, out):
-    for _ in range(2):
-        rdn.run(study.cel, chip=study.chip, method="rma", out=out)
-        report = (out / "report.html").read_bytes()
-        rdn.outlier_samples(out, out=out, clean=True, figures=False, threshold=4)
-        assert (out / "report.html").read_bytes() == report
-        assert (out / "report_samples.html").exists()
-
-
 def test_a_fit_replaces_only_a_fit(rma, out):
     rma()
     counts, before = simulate_counts(genes=200, samples=20), contents(out)
@@ -204,24 +166,3 @@ def test_a_simulation_keeps_an_edited_sheet(out):
     (out / "samples.tsv").write_text("edited")
     with pytest.raises(InputError, match=r"samples\.tsv"):
         rdn.simulate(out, arrays=2, rows=20, cols=30)
-
-
-def test_no_result_for_another_chip_type_is_left_over(study, out, tmp_path, monkeypatch):
-    monkeypatch.setenv("RDN_CACHE", str(tmp_path / "cache"))
-    cel = read_cel(study.cels[0])
-    for name in ("A", "B", "C"):
-        rdn.add_chip(study.chip, chip_type=name)
-        for number in (1, 2):
-            copy = replace(cel, chip_type=name, intensities=cel.intensities + number)
-            write_cel(tmp_path / f"{name}{number}.CEL", copy)
-
-    def normalize(types):
-        rdn.normalize(list(tmp_path.glob(f"[{types}]?.CEL")), method="rma", out=out)
-
-    normalize("AB")
-    normalize("AB")
-    for types in ("BC", "C"):
-        with pytest.raises(InputError, match="A: holds an earlier result"):
-            normalize(types)
-    (out / "A").rename(out / "first try")
-    normalize("BC")

@@ -12,6 +12,7 @@ from rdn.paths import StrPath
 @dataclass(frozen=True)
 class AberrantOptions:
     out: StrPath | None
+    overwrite: bool
     covariates: str | Iterable[str]
     hold_out: str | Iterable[str]
     patient: str | Iterable[str]

@@ -23,7 +23,7 @@ from rdn.workflows.aberrant import inputs, tables
 from rdn.workflows.aberrant.options import AberrantOptions, split_names
 from rdn.workflows.aberrant.result import AberrantResult, tell_of_findings, tell_of_fit
 from rdn.workflows.matrix_input import LoadedMatrix, MatrixInput, load_matrix
-from rdn.workflows.matrix_output import REPORT, input_paths, open_folder, write_part_report
+from rdn.workflows.matrix_output import REPORT, claim, input_paths, open_folder, write_part_report
 
 _MAX_UNASKED_PATIENTS = 10
 _HOW_TESTED = {
@@ -43,13 +43,13 @@ def search_aberrant(given: MatrixInput, options: AberrantOptions) -> AberrantRes
         options.patient or options.hold_out or options.fit or options.candidates is not None
     )
     files += ["pvalues.tsv.gz"] * options.all_pvalues + [REPORT] * options.report
-    with open_folder(options.out, "aberrant", files, sources) as folder:
+    with open_folder(options.out, "aberrant", files, sources, options.overwrite) as folder:
         target = None if options.save_fit is None else as_paths(options.save_fit)[0]
         if target and folder:
             folder.reserve_saved(target, saved.KIND)
         elif target:
             reserve_saved(target, saved.KIND, input_paths(sources))
-        matrix, result = _search(given, options)
+        matrix, result = _search(given, options, folder)
         if target:
             saved.save_fit(result.findings.scored.fit, target)
             result.notes.tell(
@@ -60,7 +60,9 @@ def search_aberrant(given: MatrixInput, options: AberrantOptions) -> AberrantRes
         return result
 
 
-def _search(given: MatrixInput, options: AberrantOptions) -> tuple[LoadedMatrix, AberrantResult]:
+def _search(
+    given: MatrixInput, options: AberrantOptions, folder: OutputFolder | None
+) -> tuple[LoadedMatrix, AberrantResult]:
     fit = None if options.fit is None else saved.load_fit(options.fit)
     matrix = load_matrix(
         given,
@@ -69,6 +71,7 @@ def _search(given: MatrixInput, options: AberrantOptions) -> tuple[LoadedMatrix,
         keep_controls=fit is not None,
         like=inputs.reading_of(fit.preparation) if fit else None,
     )
+    claim(folder, given.matrix, matrix.as_read)
     notes, names = matrix.notes, matrix.values.columns.tolist()
     patients = _named(options.patient, names, "--patient")
     held_out = _named(options.hold_out, names, "--hold-out")

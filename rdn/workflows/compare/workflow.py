@@ -20,7 +20,7 @@ from rdn.plots.attachment import attach
 from rdn.report import content
 from rdn.workflows.compare.analysis import DRIVERS, GENES, Samples, compare_samples, find_drivers
 from rdn.workflows.matrix_input import LoadedMatrix, MatrixInput, gene_rows, load_matrix
-from rdn.workflows.matrix_output import REPORT, make_record, open_folder, write_part_report
+from rdn.workflows.matrix_output import REPORT, claim, make_record, open_folder, write_part_report
 
 _SYMBOL_COLUMNS = ("symbol", "gene symbol", "gene_symbol", "gene.symbol", "gene_name")
 
@@ -29,6 +29,7 @@ def compare_matrix(
     given: MatrixInput,
     *,
     out: StrPath | None,
+    overwrite: bool,
     class_column: str | None,
     design: str | None,
     contrast: str | Iterable[str | Sequence[object]],
@@ -38,8 +39,9 @@ def compare_matrix(
 ) -> pd.DataFrame:
     question = Question.parse(design, contrast, min_fold)
     files = [GENES, DRIVERS, *[REPORT] * report]
-    with open_folder(out, "compare", files, [*given.sources, annotation]) as folder:
+    with open_folder(out, "compare", files, [*given.sources, annotation], overwrite) as folder:
         loaded = load_matrix(given, min_samples=2, keep_controls=True)
+        claim(folder, given.matrix, loaded.as_read)
         _refuse_counts(loaded)
         notes = loaded.notes
         # Any other matrix is taken whole, as limma takes it.
