@@ -96,7 +96,7 @@ def test_a_failed_write_leaves_earlier_results_whole(cli, study, tmp_path, monke
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(Model, "save", full_disk)
-    assert "No space" in cli("normalize", *study.cels[:3], "--chip", study.chip, "-o", out).error
+    assert "No space" in cli("normalize", *study.cels[:4], "--chip", study.chip, "-o", out).error
     assert {path.name: path.read_bytes() for path in out.iterdir()} == before
 
 

@@ -201,7 +201,7 @@ def test_only_a_runs_own_files_are_cleared_away(study, tmp_path):
     (out / "expression.h5ad").write_text("mine")
     with pytest.raises(InputError, match="would overwrite this input"):
         rma(study.cel, study, out=out, samples=out / "array_annotation.tsv")
-    rma(study.cel, study, out=out)
+    rma(study.cels[:4], study, out=out)
     assert sorted(path.name for path in out.glob("expression*")) == [
         "expression.h5ad",
         "expression.tsv",
