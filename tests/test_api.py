@@ -12,6 +12,7 @@ import pytest
 import rdn
 from rdn.cli import app
 from rdn.normalization import methods
+from rdn.normalization.plan import Stage
 from tests.support.api_reference import PAGE, reference
 
 COMMANDS = {
@@ -94,7 +95,7 @@ def test_a_new_method_is_reported_as_itself(study, tmp_path, monkeypatch):
 
 def test_an_unknown_stage_is_refused():
     with pytest.raises(rdn.InputError, match="unknown correction 'quantiel'"):
-        methods.Stage("quantile", "quantiel")
+        Stage("quantile", "quantiel")
 
 
 def test_a_saved_model_ignores_a_changed_default(study, tmp_path, monkeypatch):

@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     from rdn.normalization.corrections.quantile import quantile_normalize as quantile_normalize
     from rdn.normalization.corrections.reference import median_array as median_array
     from rdn.normalization.corrections.reference import scale_array as scale_array
+    from rdn.normalization.corrections.rma_background import rma_background as rma_background
     from rdn.normalization.fitting import fit as fit
     from rdn.normalization.methods import Settings as Settings
     from rdn.normalization.model import Model as Model
     from rdn.normalization.regression.sequence_design import SequenceDesign as SequenceDesign
-    from rdn.normalization.rma import median_polish as median_polish
-    from rdn.normalization.rma import rma_background as rma_background
     from rdn.normalization.stages import correct as correct
+    from rdn.normalization.summary.median_polish import median_polish as median_polish
     from rdn.normalization.summary.summarize import summarize as summarize
 
 # Loaded on first use, so that help texts can read `methods` without waiting for numba.
@@ -43,8 +43,8 @@ _HOMES = {
     "Model": "model",
     "read_batch": "batch",
     "SequenceDesign": "regression.sequence_design",
-    "median_polish": "rma",
-    "rma_background": "rma",
+    "median_polish": "summary.median_polish",
+    "rma_background": "corrections.rma_background",
     "correct": "stages",
     "summarize": "summary.summarize",
 }

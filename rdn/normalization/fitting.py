@@ -15,18 +15,19 @@ from rdn.compute.scheduled_batch import ScheduledBatch, Statistic
 from rdn.compute.workers import SERIAL, Workers
 from rdn.compute.workspace import Matrix, PieceResult, Workspace
 from rdn.errors import InputError
-from rdn.normalization.array_measures import raw_measures
 from rdn.normalization.corrections.background import Background, fit_background
 from rdn.normalization.corrections.reference import LOW_SHARE, brightness, low_array, median_array
 from rdn.normalization.corrections.stage import Corrector
-from rdn.normalization.methods import CORRECTIONS, METHODS, Settings, Stage
+from rdn.normalization.methods import METHODS, Settings
 from rdn.normalization.missing_cells import MissingCells
 from rdn.normalization.model import Model, TypicalValues
+from rdn.normalization.plan import Stage
 from rdn.normalization.quality.copies import find_originals
 from rdn.normalization.quality.inspection import inspect_raw
 from rdn.normalization.quality.peers import SAVED_PEERS, Peers
 from rdn.normalization.regression.sequence_design import SequenceDesign
 from rdn.normalization.stages import make_scaling, make_stage, prepare
+from rdn.normalization.summary.detection import Detection
 from rdn.normalization.summary_passes import summarize_batch
 
 
@@ -139,14 +140,14 @@ def _survey_array(array: Floats) -> tuple[list[Floats], dict[str, Any]]:
 def _inspect(
     model: Model, space: Workspace, raw: Matrix, *, pictures: bool
 ) -> tuple[dict[str, Matrix], Columns]:
-    """What is measured on the arrays as they were scanned: matrices by name, and readings."""
-    measures, inspection = raw_measures(model), inspect_raw(model, pictures=pictures)
-    matrices = {name: space.set_matrix(name, len(model.chip.probesets)) for name in measures}
-
-    def work(array: Floats) -> tuple[list[Floats], dict[str, Any]]:
-        return [measure(array) for measure in measures.values()], inspection(array)
-
-    return matrices, each_array(space, "inspection", work, [raw], list(matrices.values()))
+    """Any detection p-values, and the readings, of the arrays as they were scanned."""
+    inspection = inspect_raw(model, pictures=pictures)
+    if not model.plan.summary.detection:
+        return {}, each_array(space, "inspection", lambda array: ([], inspection(array)), [raw])
+    detect, matrix = Detection(model.chip), space.set_matrix("detection", len(model.chip.probesets))
+    return {"detection": matrix}, each_array(
+        space, "inspection", lambda array: ([detect(array)], inspection(array)), [raw], [matrix]
+    )
 
 
 def _background(model: Model, lowest: Floats, measured: Bools) -> Background:
@@ -157,12 +158,11 @@ def _background(model: Model, lowest: Floats, measured: Bools) -> Background:
 
 
 def _add_reference(model: Model, batch: ScheduledBatch, stages: list[Stage]) -> None:
-    for name, kind in {(each.round, CORRECTIONS[each.correction].reference) for each in stages}:
-        match kind:
-            case "median":
-                model.references[name] = batch.order_statistic("median", median_array)
-            case "mean quantiles":
-                model.references[name] = batch.mean_quantiles()
+    for stage in stages[:1]:
+        if stage.reference == "median":
+            model.references[stage.round] = batch.order_statistic("median", median_array)
+        elif stage.reference:
+            model.references[stage.round] = batch.mean_quantiles()
 
 
 def _correct(batch: ScheduledBatch, stages: list[Stage], correctors: list[Corrector]) -> None:

@@ -26,7 +26,7 @@ class Agreement(NamedTuple):
 
 
 class AgreementTest:
-    """By ranks, so that neither a tissue's few bright genes nor a dim scan weaken it."""
+    """A test by ranks, which neither a tissue's few bright genes nor a dim scan can weaken."""
 
     def __init__(self, chip: Chip) -> None:
         known = np.flatnonzero(chip.has_sequence)

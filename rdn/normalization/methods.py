@@ -1,98 +1,33 @@
 """The tables of steps and methods, from which a fit's plan, help texts and records follow.
 
-A *step* is what a user can switch off, and what a record names. A *stage* is one correction in a
-model's plan, with the settings that it was fitted with. Nothing heavy is imported here.
+A *step* is what a user can switch off, and what a record names. Its row says what it adds to a
+`FitPlan`, so a step that is named has run. Nothing heavy is imported here.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import groupby
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rdn.errors import InputError, check_choice, in_words, words
+from rdn.normalization.plan import BackgroundSettings, FitPlan, Stage, SummarySettings
 
 if TYPE_CHECKING:
     from rdn.chip import Chip
 
 MethodName = Literal["rdn", "paper", "rma"]
-Steps = tuple[str, ...]
+# From the plan so far, whose `steps` are all that will run, to the plan with one more step.
+Addition = Callable[[FitPlan, "Settings"], FitPlan]
 
 # Each array's fit has close to 300 parameters, and would absorb the biology of far fewer probes.
 MIN_SEQUENCES = 1500
 
 
 class Step(NamedTuple):
+    name: str
+    methods: str  # those that have it, with spaces between them
     phrase: str  # in the Methods paragraph
+    add: Addition
     obstacle: Callable[["Chip"], str | None] = lambda chip: None  # why it cannot run on a chip
-
-
-class Correction(NamedTuple):
-    """`maker` names a function of a `StageInput` and the stage's settings."""
-
-    maker: str
-    reference: Literal["median", "mean quantiles", None] = "median"  # of its round's input
-
-
-@dataclass(frozen=True)
-class Stage:
-    """The stages of one round follow each other, and share a reference array and a pass."""
-
-    round: str
-    correction: str
-    settings: Mapping[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        check_choice("correction", self.correction, CORRECTIONS)
-
-
-@dataclass(frozen=True)
-class BackgroundSettings:
-    eta: float  # the weight of a probe whose background is overestimated
-    stable: bool  # rest on each probe's low quantile, not on its minimum
-
-
-@dataclass(frozen=True)
-class SummarySettings:
-    fit: Literal["huber", "median polish"]
-    weighting: bool = False
-    probe_removal: bool = False
-    backscaling: bool = False
-    stable_background: bool = False
-    trusted_background: float = 1.0  # the share of it that counts
-    tolerance: float = 2e-4  # log2, of the Huber fit
-    errors: bool = False
-    transcript_noise: float = 0.0  # log2; it moves all of a set's probes, and leaves no residual
-    own_dispersion: bool = False  # A new array's errors rest on its residuals, not the batch's.
-    detection: Literal["array", "batch", None] = None  # which shows what an absent gene looks like
-    signal: bool = False
-    saturation: bool = False  # undone in the signal
-
-    @property
-    def matrices(self) -> list[str]:
-        """The names of the result's matrices."""
-        return [
-            "expression",
-            *["stderr"] * self.errors,
-            *["signal", "signal_stderr"] * self.signal,
-            *["detection"] * bool(self.detection),
-        ]
-
-
-@dataclass(frozen=True)
-class FitPlan:
-    """All that a fit does, in order. A model stores it, so no later default can change it."""
-
-    steps: Steps
-    left_out: Mapping[str, str]  # the method's other steps, with the reason
-    merge_copies: bool  # Identical arrays count once.
-    scaling: bool
-    background: BackgroundSettings | None
-    stages: tuple[Stage, ...]
-    summary: SummarySettings
-
-    @property
-    def rounds(self) -> list[list[Stage]]:
-        return [list(stages) for _, stages in groupby(self.stages, lambda stage: stage.round)]
 
 
 class Method(NamedTuple):
@@ -100,7 +35,7 @@ class Method(NamedTuple):
     citation: str
     reference: str  # the citation in full
     steps: Mapping[str, Step]
-    plan: Callable[[Steps, bool], dict[str, Any]]  # from the steps that run, and --accuracy
+    bare_plan: FitPlan  # before any step
     summary_phrase: str
     fewest_arrays: int = 2
     counts_repeats: bool = False  # A cell that the layout lists twice for a set counts twice.
@@ -124,142 +59,120 @@ def _lacks_positions(chip: "Chip") -> str | None:
     return "the chip files give no positions of probes on transcripts"
 
 
-STEPS = {
-    "scaling": Step("scaling to a common median"),
-    "background": Step("background estimation", _lacks_sequences),
-    "hybridization": Step("correction of hybridization effects", _lacks_sequences),
-    "amplification": Step("correction of amplification effects", _lacks_positions),
-    "quantile": Step("quantile normalization"),
-    "location": Step("correction of location effects"),
-    "damage": Step("masking of damaged cells"),
-    "local-response": Step("correction of the local response"),
-    "motifs": Step("correction of sequence motifs", _lacks_sequences),
-    "trend": Step("correction of intensity trends"),
-    "weighting": Step("weighting of probes by local noise"),
-    "saturation": Step("correction of saturation", _lacks_sequences),
-    "probe-removal": Step("removal of inconsistent probes"),
-    "backscaling": Step("backscaling"),
-}
-
-CORRECTIONS = {
-    "hybridization": Correction("corrections.hybridization:make_stage"),
-    "quantile": Correction("corrections.quantile:make_stage"),
-    "location": Correction("corrections.location:make_stage"),
-    "damage": Correction("corrections.damage:make_stage"),
-    "local response": Correction("corrections.local_response:make_stage"),
-    "motifs": Correction("corrections.motifs:make_stage"),
-    "trend": Correction("corrections.trend:make_stage"),
-    "rma background": Correction("rma:make_background_stage", reference=None),
-    "rma quantile": Correction("corrections.quantile:make_stage", reference="mean quantiles"),
-}
+def _stage(round: str, correction: str, **more: Any) -> Addition:
+    return lambda plan, asked: plan.followed_by(Stage(round, correction, **more))
 
 
-def _hybridization(steps: Steps, *, free_levels: bool) -> Iterator[Stage]:
-    terms = {term: term in steps for term in ("hybridization", "amplification")}
-    if any(terms.values()):
-        yield Stage("hybridization", "hybridization", terms | {"free_levels": free_levels})
+def _summary(**settings: Any) -> Addition:
+    return lambda plan, asked: plan.with_summary(**settings)
 
 
-def _rdn_stages(steps: Steps) -> Iterator[Stage]:
-    yield from _hybridization(steps, free_levels=True)
-    location = {"blemishes_only": "local-response" in steps, "coarse": "local-response" in steps}
-    local, chip_wide = "local corrections", "chip-wide corrections"
-    stages = {
-        "location": Stage(local, "location", location),
-        "damage": Stage(local, "damage"),
-        "quantile": Stage(local, "quantile"),
-        "local-response": Stage(local, "local response", {"local_only": True}),
-        "motifs": Stage(chip_wide, "motifs"),
-        "trend": Stage(chip_wide, "trend"),
-    }
-    yield from (stage for step, stage in stages.items() if step in steps)
+def _background(plan: FitPlan, asked: "Settings") -> FitPlan:
+    settings = BackgroundSettings(1.0 if asked.accuracy else 10.0, plan.summary.stable_background)
+    plan = replace(plan, background=settings)
+    return plan.with_summary(detection="array", signal=True) if asked.method == "rdn" else plan
 
 
-def _paper_stages(steps: Steps) -> Iterator[Stage]:
-    yield from _hybridization(steps, free_levels=False)
-    if "quantile" in steps:
-        yield Stage("quantile", "quantile")
-    if "location" in steps:
-        yield Stage("location", "location", {"blemishes_only": False, "coarse": False})
-    if "location" in steps and "quantile" in steps:
-        yield Stage("final quantile", "quantile")
+def _hybridization(plan: FitPlan, asked: "Settings") -> FitPlan:
+    terms = {term: term in plan.steps for term in ("hybridization", "amplification")}
+    settings = terms | {"free_levels": asked.method == "rdn"}
+    return plan.followed_by(Stage("hybridization", "hybridization", settings))
 
 
-def _background(steps: Steps, accuracy: bool, *, stable: bool) -> BackgroundSettings | None:
-    return BackgroundSettings(1.0 if accuracy else 10.0, stable) if "background" in steps else None
+def _location(plan: FitPlan, asked: "Settings") -> FitPlan:
+    settings = dict.fromkeys(("blemishes_only", "coarse"), "local-response" in plan.steps)
+    if asked.method == "rdn":
+        return plan.followed_by(Stage(_LOCAL, "location", settings))
+    plan = plan.followed_by(Stage("location", "location", settings))
+    return (
+        plan.followed_by(Stage("final quantile", "quantile")) if "quantile" in plan.steps else plan
+    )
 
 
-def _plan_rdn(steps: Steps, accuracy: bool) -> dict[str, Any]:
-    return {
-        "merge_copies": True,
-        "background": _background(steps, accuracy, stable=True),
-        "stages": tuple(_rdn_stages(steps)),
-        "summary": SummarySettings(
-            "huber",
-            weighting="weighting" in steps,
-            stable_background=True,
-            # Backscaling leaves a part of each probe's background in, and adds no more afterwards.
-            # That damps changes near the noise floor, and lets large ones through.
-            trusted_background=0.45 if "backscaling" in steps else 1.0,
-            tolerance=2e-3,  # a twentieth of a typical standard error
-            errors=True,
-            transcript_noise=0.055,  # as in the replicates of the HG-U95A Latin Square
-            detection="array" if "background" in steps else None,
-            signal="background" in steps,
-            saturation="saturation" in steps,
-        ),
-    }
+_LOCAL, _CHIP_WIDE = "local corrections", "chip-wide corrections"
+_QUANTILE = "quantile normalization"
+# In the order in which they run.
+STEPS = (
+    Step(
+        "scaling",
+        "rdn paper",
+        "scaling to a common median",
+        lambda plan, asked: replace(plan, scaling=True),
+    ),
+    Step("background", "rdn paper", "background estimation", _background, _lacks_sequences),
+    Step(
+        "background",
+        "rma",
+        "background correction",
+        _stage("rma background", "rma_background", reference=None),
+    ),
+    Step(
+        "hybridization",
+        "rdn paper",
+        "correction of hybridization effects",
+        _hybridization,
+        _lacks_sequences,
+    ),
+    Step(
+        "amplification",
+        "rdn paper",
+        "correction of amplification effects",
+        _hybridization,
+        _lacks_positions,
+    ),
+    Step("quantile", "rma", _QUANTILE, _stage("quantile", "quantile", reference="mean quantiles")),
+    Step("quantile", "paper", _QUANTILE, _stage("quantile", "quantile")),
+    Step("location", "rdn paper", "correction of location effects", _location),
+    Step("damage", "rdn", "masking of damaged cells", _stage(_LOCAL, "damage")),
+    Step("quantile", "rdn", _QUANTILE, _stage(_LOCAL, "quantile")),
+    Step(
+        "local-response",
+        "rdn",
+        "correction of the local response",
+        _stage(_LOCAL, "local_response", settings={"local_only": True}),
+    ),
+    Step(
+        "motifs",
+        "rdn",
+        "correction of sequence motifs",
+        _stage(_CHIP_WIDE, "motifs"),
+        _lacks_sequences,
+    ),
+    Step("trend", "rdn", "correction of intensity trends", _stage(_CHIP_WIDE, "trend")),
+    Step("weighting", "rdn", "weighting of probes by local noise", _summary(weighting=True)),
+    Step(
+        "saturation", "rdn", "correction of saturation", _summary(saturation=True), _lacks_sequences
+    ),
+    Step("probe-removal", "paper", "removal of inconsistent probes", _summary(probe_removal=True)),
+    Step("backscaling", "paper", "backscaling", _summary(backscaling=True)),
+    # This leaves a part of each probe's background in, and adds no more afterwards. That damps
+    # changes near the noise floor, and lets large ones through.
+    Step("backscaling", "rdn", "backscaling", _summary(trusted_background=0.45)),
+)
 
 
-def _plan_paper(steps: Steps, accuracy: bool) -> dict[str, Any]:
-    return {
-        "merge_copies": False,
-        "background": _background(steps, accuracy, stable=False),
-        "stages": tuple(_paper_stages(steps)),
-        "summary": SummarySettings(
-            "huber", probe_removal="probe-removal" in steps, backscaling="backscaling" in steps
-        ),
-    }
-
-
-def _plan_rma(steps: Steps, accuracy: bool) -> dict[str, Any]:
-    stages = {
-        "background": Stage("rma background", "rma background"),
-        "quantile": Stage("quantile", "rma quantile"),
-    }
-    return {
-        "merge_copies": False,
-        "background": None,
-        "stages": tuple(stages[step] for step in steps),
-        "summary": SummarySettings("median polish"),
-    }
-
-
-def _steps(*names: str) -> dict[str, Step]:
-    return {name: STEPS[name] for name in names}
+def _steps_of(method: MethodName) -> dict[str, Step]:
+    return {step.name: step for step in STEPS if method in step.methods.split()}
 
 
 _HULSMAN = (
     "Hulsman M, et al. (2010). Delineation of amplification, hybridization and location effects in "
     "microarray data yields better-quality normalization. BMC Bioinformatics 11:156."
 )
-_PUBLISHED = ("scaling", "background", "hybridization", "amplification", "quantile", "location")
+_RDN_SUMMARY = SummarySettings(
+    "huber",
+    stable_background=True,
+    tolerance=2e-3,  # a twentieth of a typical standard error
+    errors=True,
+    transcript_noise=0.055,  # as in the replicates of the HG-U95A Latin Square
+)
 METHODS: dict[str, Method] = {
     "rdn": Method(
         "our RDN",
         "RDN (Hulsman et al. 2010)",
         _HULSMAN,
-        _steps(
-            *_PUBLISHED,
-            "damage",
-            "local-response",
-            "motifs",
-            "trend",
-            "weighting",
-            "saturation",
-            "backscaling",
-        ),
-        _plan_rdn,
+        _steps_of("rdn"),
+        FitPlan(_RDN_SUMMARY, merge_copies=True),
         "robust summarization",
         extends="paper",
     ),
@@ -267,8 +180,8 @@ METHODS: dict[str, Method] = {
         "RDN as published",
         "RDN (Hulsman et al. 2010)",
         _HULSMAN,
-        _steps(*_PUBLISHED, "probe-removal", "backscaling"),
-        _plan_paper,
+        _steps_of("paper"),
+        FitPlan(SummarySettings("huber")),
         "robust summarization",
     ),
     "rma": Method(
@@ -276,8 +189,8 @@ METHODS: dict[str, Method] = {
         "RMA (Irizarry et al. 2003)",
         "Irizarry RA, et al. (2003). Exploration, normalization, and summaries of high density "
         "oligonucleotide array probe level data. Biostatistics 4:249-264.",
-        {"background": Step("background correction")} | _steps("quantile"),
-        _plan_rma,
+        _steps_of("rma"),
+        FitPlan(SummarySettings("median polish")),
         "median polish",
         fewest_arrays=1,
         counts_repeats=True,
@@ -285,15 +198,28 @@ METHODS: dict[str, Method] = {
 }
 
 
+def _option(default: Any, text: str, metavar: str | None = None) -> Any:
+    return field(default=default, metadata={"text": text, "metavar": metavar})
+
+
+_ABOUT_METHODS = in_words(f"{name} is {each.about}" for name, each in METHODS.items())
+_ABOUT_STEPS = " ".join(f"Method {k} has {in_words(each.steps)}." for k, each in METHODS.items())
+
+
 @dataclass(frozen=True)
 class Settings:
-    """A method, less the steps in `without`. See `rdn.normalize`."""
+    """The options of a normalization, as users type them. Each field's metadata explains it."""
 
-    method: str = "rdn"
-    accuracy: bool = False
-    without: Steps = ()
+    method: str = _option("rdn", f"The method: {_ABOUT_METHODS}.")
+    accuracy: bool = _option(
+        False,
+        "Take the whole background out of expression, which makes dim genes much noisier. For "
+        "fold changes, the default method's signal is the better choice.",
+    )
+    without: str | Iterable[str] = _option((), f"A step to switch off. {_ABOUT_STEPS}", "STEP")
 
     def __post_init__(self) -> None:
+        vars(self).update(method=self.method.lower(), without=words(self.without))
         check_choice("method", self.method, METHODS)
         steps = METHODS[self.method].steps
         for step in self.without:
@@ -305,14 +231,16 @@ class Settings:
 
     @classmethod
     def parse(cls, method: str, accuracy: bool, without: str | Iterable[str]) -> "Settings":
-        """From what users type."""
-        return cls(method.lower(), accuracy, words(without))
+        return cls(method, accuracy, without)
 
     @property
-    def switched_off(self) -> Steps:
-        # Saturation is undone in the signal, which needs a background.
-        implied = ["backscaling"] * self.accuracy + ["saturation"] * ("background" in self.without)
-        return (*self.without, *implied)
+    def switched_off(self) -> set[str]:
+        steps = set(self.without)
+        if self.accuracy:
+            steps.add("backscaling")
+        if "background" in steps:  # Saturation is undone in the signal, which needs a background.
+            steps.add("saturation")
+        return steps
 
     def plan(self, chip: "Chip") -> FitPlan:
         method = METHODS[self.method]
@@ -322,32 +250,35 @@ class Settings:
         }
         steps = tuple(name for name, reason in reasons.items() if reason is None)
         left_out = {name: reason for name, reason in reasons.items() if reason}
-        return FitPlan(
-            steps, left_out, scaling="scaling" in steps, **method.plan(steps, self.accuracy)
-        )
+        plan = replace(method.bare_plan, steps=steps, left_out=left_out)
+        for name in steps:
+            plan = method.steps[name].add(plan, self)
+        return plan
 
 
-def describe_methods() -> str:
-    return f"The method: {in_words([f'{name} is {each.about}' for name, each in METHODS.items()])}."
-
-
-def describe_steps() -> str:
-    return " ".join(f"Method {name} has {in_words(each.steps)}." for name, each in METHODS.items())
-
-
-def describe_run(method_name: str, accuracy: bool, steps_run: Iterable[str]) -> str:
-    """The end of a sentence that begins "Expression was computed by"."""
-    method, steps = METHODS[method_name], set(steps_run)
+def describe_run(record: Mapping[str, Any]) -> str:
+    """The end of a sentence that begins "Expression was computed by", from ``run.json``."""
+    asked = record["settings"]
+    method = METHODS[asked["method"]]
     published = METHODS[method.extends].steps if method.extends else method.steps
-    ran = {name: step.phrase for name, step in method.steps.items() if name in steps}
+    ran = {name: step.phrase for name, step in method.steps.items() if name in record["steps_run"]}
     phrases = [phrase for name, phrase in ran.items() if name in published]
     phrases.insert(len(phrases) - ("backscaling" in ran), method.summary_phrase)
-    text = f"{method.citation}{' in its accuracy setting' * accuracy}, with {in_words(phrases)}."
+    setting = " in its accuracy setting" if asked["accuracy"] else ""
+    text = f"{method.citation}{setting}, with {in_words(phrases)}."
     if added := [phrase for name, phrase in ran.items() if name not in published]:
         text += f" The published method was extended by {in_words(added)}."
-    if method.plan(tuple(ran), accuracy)["summary"].signal:
+    if record.get("signal"):
         text += (
             " These expression values served for ranking, clustering and the search for outliers."
             " Any fold change is that of the signal of the same fit, which has no background."
         )
     return text
+
+
+def describe_methods() -> str:
+    return f"The method: {_ABOUT_METHODS}."
+
+
+def describe_steps() -> str:
+    return _ABOUT_STEPS

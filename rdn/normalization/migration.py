@@ -21,8 +21,23 @@ _STEPS = {
 
 
 def migrate(content: dict[str, Any]) -> dict[str, Any]:
-    if "plan" in content:
-        return content
+    if "plan" not in content:
+        content = _to_format_3(content)
+    if "format" not in content:
+        content["plan"]["stages"] = list(map(_stage_of_format_4, content["plan"]["stages"]))
+    return content
+
+
+def _stage_of_format_4(stage: dict[str, Any]) -> dict[str, Any]:
+    changes: dict[str, dict[str, Any]] = {
+        "local response": {"correction": "local_response"},
+        "rma background": {"correction": "rma_background", "reference": None},
+        "rma quantile": {"correction": "quantile", "reference": "mean quantiles"},
+    }
+    return stage | changes.get(stage["correction"], {})
+
+
+def _to_format_3(content: dict[str, Any]) -> dict[str, Any]:
     added = {
         "plan": _plan(content),
         "chip/probeset_type": probeset_types(content["chip/probesets"]),
@@ -32,7 +47,7 @@ def migrate(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def _peers(content: dict[str, Any]) -> dict[str, Any]:
-    """Of the batch's arrays only their median is known, and from format 2 a limit on noise."""
+    """The median array stands in for the batch, with the limit on noise that format 2 kept."""
     raw = content.get("references/raw", content.get("references/hybridization"))
     if raw is None:
         return {}
@@ -60,8 +75,9 @@ def _plan(content: dict[str, Any]) -> dict[str, Any]:
         reasons["amplification"] = "the chip files give no positions of probes on transcripts"
     if not content["chip/has_sequence"].any():
         reasons["motifs"] = "the chip files give no probe sequences"
-    for step in (*content["settings/without"], *["backscaling"] * accuracy):
-        reasons[step] = "switched off"
+    reasons |= dict.fromkeys(content["settings/without"], "switched off")
+    if accuracy:
+        reasons["backscaling"] = "switched off"
     steps = [step for step in _STEPS[method] if step not in reasons]
     is_rdn, is_rma = method == "rdn", method == "rma"
 
@@ -106,7 +122,5 @@ def _plan(content: dict[str, Any]) -> dict[str, Any]:
             "transcript_noise": 0.04 if is_rdn else 0.0,
             "own_dispersion": "typical/dispersion" not in content,
             "detection": "batch" if is_rdn and has_background else None,
-            "signal": False,
-            "saturation": False,
         },
     }

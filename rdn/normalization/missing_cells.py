@@ -21,7 +21,7 @@ class MissingCells:
     probes: Mapping[int, Ints] = field(default_factory=dict)  # by array, for those that have any
 
     def mask(self, arrays: Ints, probes: slice) -> Bools | None:
-        """For a block of the batch; None if it is whole."""
+        """The missing cells in a block of the batch; None if there are none."""
         inside = {
             array: found - probes.start
             for array, own in self.probes.items()
@@ -63,7 +63,7 @@ class MissingCells:
 
 
 def fill_array(array: Floats, missing: Ints, reference: Floats, chip: Chip) -> Floats:
-    """The same for one array, going by a model's `reference` array."""
+    """One array with its missing cells filled in, going by a model's `reference` array."""
     filled = array.copy()
     scale = np.nanmedian(array[::_LEVEL_STEP] / reference[::_LEVEL_STEP])
     for k in np.unique(chip.probeset_index[missing]):

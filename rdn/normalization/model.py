@@ -12,15 +12,16 @@ from rdn.errors import InputError, blaming
 from rdn.io.affymetrix.contents import MAX_SIDE, PROBE_LENGTH
 from rdn.io.bundle import flatten, group, read_bundle, write_bundle
 from rdn.normalization.corrections.background import Background
-from rdn.normalization.methods import BackgroundSettings, FitPlan, Settings, Stage, SummarySettings
+from rdn.normalization.methods import Settings
 from rdn.normalization.migration import migrate
+from rdn.normalization.plan import BackgroundSettings, FitPlan, Stage, SummarySettings
 from rdn.normalization.quality.peers import Peers
 from rdn.normalization.summary.signal import SignalScale
 from rdn.normalization.summary.summarize import ProbeFit
 from rdn.paths import StrPath
 from rdn.version import __version__
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _KIND = "rdn model"
 
 
@@ -72,7 +73,7 @@ class Model:
     def save(self, path: StrPath) -> None:
         content: dict[str, Any] = {"written_by": __version__, "brightness": self.brightness}
         content |= {f"references/{stage}": array for stage, array in self.references.items()}
-        content["plan"] = asdict(self.plan)
+        content |= {"plan": asdict(self.plan), "format": FORMAT_VERSION}
         for name in ("settings", *_PARTS, *_OPTIONAL_PARTS):
             if part := getattr(self, name):
                 content |= flatten(name, part)
@@ -84,7 +85,6 @@ class Model:
             content = read_bundle(path, kind=_KIND, version=FORMAT_VERSION)
             try:
                 content = migrate(content)
-                content["settings/without"] = tuple(content["settings/without"])
                 model = cls(
                     settings=Settings(**group(content, "settings")),
                     plan=_plan(**content["plan"]),

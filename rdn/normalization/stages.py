@@ -8,8 +8,8 @@ from rdn.arrays import Floats
 from rdn.compute.scheduled_batch import in_turn
 from rdn.normalization.corrections.reference import scale_array
 from rdn.normalization.corrections.stage import Corrected, Corrector, StageInput
-from rdn.normalization.methods import CORRECTIONS, Stage
 from rdn.normalization.model import Model
+from rdn.normalization.plan import Stage
 
 
 def make_scaling(model: Model) -> Corrector:
@@ -25,9 +25,8 @@ def make_scaling(model: Model) -> Corrector:
 
 def make_stage(model: Model, stage: Stage) -> Corrector:
     """`model` must be fitted up to and including this stage's reference."""
-    correction = CORRECTIONS[stage.correction]
-    reference = model.references[stage.round] if correction.reference else np.zeros(0)
-    maker = resolve_name(f"rdn.normalization.{correction.maker}")
+    reference = model.references[stage.round] if stage.reference else np.zeros(0)
+    maker = resolve_name(f"rdn.normalization.corrections.{stage.correction}:make_stage")
     return maker(StageInput(reference, model.background, model.chip), **stage.settings)
 
 

@@ -15,6 +15,7 @@ from rdn.io import Cel, read_cdf, read_cel, write_cdf, write_cel
 from rdn.io.bundle import read_bundle, write_bundle
 from rdn.normalization import Model
 from rdn.normalization.corrections.reference import low_array
+from rdn.normalization.model import FORMAT_VERSION
 
 SAVED = Path(__file__).parents[1] / "saved"
 
@@ -91,13 +92,13 @@ def test_refusals(cli, cohort, tmp_path):
     write_cel(tmp_path / "other.CEL", replace(read_cel(cels[0]), chip_type="HG-U133A"))
     assert "is a HG-U133A array" in cli("apply", model, tmp_path / "other.CEL", "-o", out).error
     assert "not a saved rdn model" in cli("apply", cels[0], cels[1], "-o", out).error
-    content = read_bundle(model, kind="rdn model", version=3)
+    content = read_bundle(model, kind="rdn model", version=FORMAT_VERSION)
     for change in (
         {"chip/starts": content["chip/starts"] + 1},
         {"probes/kept": np.ones(3, bool)},
         {"chip/x": None},
     ):
-        write_bundle(tmp_path / "model", content | change, kind="rdn model", version=3)
+        write_bundle(tmp_path / "model", content | change, kind="rdn model", version=FORMAT_VERSION)
         with pytest.raises(InputError, match="is damaged"):
             rdn.apply(tmp_path / "model", cels[0])
     assert not out.exists()

@@ -9,6 +9,7 @@ import pytest
 import rdn
 from rdn.normalization import Settings, fit
 from rdn.normalization.summary.saturation import CeilingSearch, response, undo_saturation
+from rdn.normalization.summary.signal import SignalScale
 from rdn.simulation import Scanner, simulate_samples
 
 AMOUNTS = [4, 16, 64, 256]  # pM
@@ -54,6 +55,24 @@ def test_signal_errors_cover_the_differences_between_replicates(doubled):
     z = (signal[:4] - signal[2:]) / np.hypot(errors[:4], errors[2:])
     # These simulated arrays lack the noise of whole transcripts that real ones have.
     assert 0.6 < z[:, amount > 1].std() < 1.1
+
+
+def test_the_error_of_the_signal_is_that_of_the_level_times_the_slope_between_them():
+    scale, level = SignalScale(None, left_over=0.3, floor=2), np.linspace(5.5, 12, 20)
+    found, higher = (scale(level + step, np.full(20, 0.1), np.full(20, 100)) for step in (0, 1e-5))
+    slope = (higher["signal"] - found["signal"]) / 1e-5
+    assert slope[0] > 2
+    np.testing.assert_allclose(found["signal_stderr"], 0.1 * slope, rtol=1e-3)
+
+
+def test_a_gene_at_the_floor_is_not_detected_whatever_its_p_values(study):
+    found = rdn.normalize(study.cel, chip=study.chip, samples=study.truth.obs[["class"]])
+    found.layers["detection"][:] = 0
+    signal = found.to_df("signal").loc[:, ~found.var.control] - found.uns["signal_floor"]
+    detected = rdn.compare(found).detected
+    assert (signal.max() == 0).sum() > 10
+    assert not detected[signal.columns[signal.max() == 0]].any()
+    assert detected[signal.columns[signal.min() > 0]].all()
 
 
 def test_undoing_saturation_inverts_langmuir_and_keeps_the_order_beyond_it():

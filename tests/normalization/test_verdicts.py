@@ -206,6 +206,38 @@ def test_beyond_a_limit_is_never_no_fault_and_a_check_says_of_what(name, similar
         assert verdict.action is not Action.DROP
 
 
+@pytest.mark.parametrize(
+    ("measures", "cause", "action"),
+    [
+        ({"saturated_share": 0.04}, Cause.SATURATION, Action.CHECK),
+        ({"saturated_share": 0.06}, Cause.SATURATION, Action.DROP),
+        # Three times the noise of very quiet arrays is still little noise.
+        ({"relative_noise": 3, "probe_noise": 0.45}, Cause.NOISY, Action.CHECK),
+        ({"relative_noise": 2, "probe_noise": 0.6}, Cause.NOISY, Action.CHECK),
+        ({"relative_noise": 3, "probe_noise": 0.6}, Cause.NOISY, Action.DROP),
+        ({"relative_signal": 0.1}, Cause.WEAK, Action.CHECK),
+        ({"relative_signal": 0.1, "signal_to_background": 5}, Cause.WEAK, Action.DROP),
+    ],
+)
+def test_an_array_is_dropped_only_past_mending(measures, cause, action):
+    usual = {"similar_arrays": 5, "signal_to_background": 10, "converged": True}
+    verdict = judge_array(usual | measures)
+    assert (verdict.causes, verdict.action) == ([cause], action)
+
+
+def test_a_second_scan_counts_once_and_its_class_must_agree(cohort):
+    chip, rng = cohort[3], np.random.default_rng(0)
+    cells = [cel.intensities for cel in cohort[2].values()][:6]
+    cells.append(plant_fault(cells[1], chip, "rescan", rng))
+    batch = np.array([each[chip.y, chip.x] for each in cells], "f4")
+    readings = fit(batch, chip, Settings("rma")).readings
+    for classes, action in [("xxxyyyx", Action.KEEP), ("xxxyyyy", Action.CHECK)]:
+        found = judge_arrays(readings, "abcdefg", classes=list(classes))
+        assert found.measures["duplicate_of"] == [*[""] * 6, "b"]
+        assert [found.verdicts[n].action for n in (1, 6)] == [action, Action.DROP]
+        assert max(found.measures["similar_arrays"]) == 5
+
+
 def test_probe_noise_is_the_planted_one_whatever_the_company():
     rng, planted = np.random.default_rng(0), np.tile([0.15, 0.15, 0.15, 0.6], 4)
     tissues = rng.normal(size=(2, 2048)).repeat(8, axis=0)

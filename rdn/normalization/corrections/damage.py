@@ -100,7 +100,7 @@ def make_stage(given: StageInput) -> Corrector:
 
 
 def unpack(packed: NDArray[np.uint8], probes: slice) -> Bools:
-    """Those probes' part of one `MASK`, or of a row of them for each array."""
+    """The `probes`' part of one `MASK`, or of a row of them for each array."""
     first, skipped = divmod(probes.start, 8)
     bits = np.unpackbits(packed[..., first : -(-probes.stop // 8)], axis=-1)
     return bits[..., skipped : skipped + probes.stop - probes.start].view(np.bool_)
@@ -108,7 +108,7 @@ def unpack(packed: NDArray[np.uint8], probes: slice) -> Bools:
 
 @kernel
 def _box_sums(image: Floats) -> Floats:
-    """Zero in the margin."""
+    """The sum of the box around each cell, and zero in the margin."""
     height, width = image.shape
     sums, columns = np.zeros_like(image), np.empty(width, np.float32)
     for y in range(_REACH, height - _REACH):

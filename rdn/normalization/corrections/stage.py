@@ -35,7 +35,7 @@ def without_effect(array: Floats, effect: Floats) -> Floats:
 
 
 def reporting_size(correction: Callable[[Floats], tuple[Floats, Floats]], column: str) -> Corrector:
-    """For a correction that returns the corrected array and the log2 effect that it removed."""
+    """A stage that reports the size of the log2 effect which `correction` says it removed."""
 
     def correct(array: Floats) -> Corrected:
         corrected, effect = correction(array)

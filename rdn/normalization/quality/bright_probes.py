@@ -2,7 +2,7 @@
 
 Decay takes more from some parts of a transcript than from others, so the probes of a probe set
 drift apart. Only bright probes show it. Arrays that are degraded alike share the pattern and can
-predict each other's, so an array is compared with the best of its kind, not with the most similar.
+predict each other's, so an array is compared with the best similar ones, not with the nearest.
 """
 
 from itertools import combinations
@@ -20,7 +20,7 @@ _USUAL = 0.15  # log2; the noise of a good array's bright probes, if no two othe
 
 
 def lacks_positions(chip: Chip) -> bool:
-    """Otherwise the 3' bias is the surer sign of decay."""
+    """Whether the chip hides the 3' bias, which is the surer sign of decay."""
     return bool(chip.has_position.mean() < 0.5)
 
 
@@ -45,7 +45,7 @@ class BrightProbeGauge:
         self._to_surface = np.linalg.pinv(between.T)
 
     def __call__(self, logs: Floats, set_means: Floats, residuals: Floats) -> dict[str, Any]:
-        """The last two are the parts of the array's log ratios between and within probe sets."""
+        """`set_means` and `residuals` are the array's log ratios between and within probe sets."""
         bright = logs[self._probes]
         spread = np.linalg.norm(np.diff(bright)[self._pairs]) / np.sqrt(2 * len(self._pairs) + 1)
         # A gradient scatters a set's probes too. Unlike decay, it also moves whole probe sets.
@@ -57,7 +57,7 @@ class BrightProbeGauge:
 
 
 def excess_variance(own: Floats, best: Floats, is_better: Bools) -> float:
-    """Of `own` residuals about the `best` other arrays', beyond the variance among those.
+    """The variance of `own` residuals about the `best` arrays', beyond that among those.
 
     Of two arrays that differ, the worse is to blame, so only the better ones count against it.
     """

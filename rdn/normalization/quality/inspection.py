@@ -9,6 +9,7 @@ from rdn.arrays import Floats
 from rdn.normalization.model import Model
 from rdn.normalization.quality.raw_scan import ScanGauge
 from rdn.normalization.quality.residuals import ResidualGauge
+from rdn.normalization.summary.gc_trend import GcTrend
 
 Readings = dict[str, Any]  # Single values go into qc.tsv, and arrays into the report.
 Inspection = Callable[[Floats], Readings]
@@ -44,24 +45,23 @@ def _residuals(model: Model, reference: str, names: dict[str, str], pictures: bo
     }
 
 
-def inspect_summary(model: Model, values: dict[str, Floats]) -> Readings:
+def inspect_summary(model: Model) -> Callable[[dict[str, Floats]], Readings]:
     """RLE is expression less each set's median in the batch; NUSE is the error over its median."""
-    expression, stderr, detection = (
-        values["expression"],
-        values.get("stderr"),
-        values.get("detection"),
-    )
-    readings: Readings = {}
-    if stderr is not None:
-        readings["median_stderr"] = float(_box(stderr)[2])
-    if detection is not None:
-        readings["detected_share"] = float(np.mean(detection < 0.05))
-    rle = readings["rle"] = _box(expression - model.typical.expression)
-    readings |= {"rle_median": float(rle[2]), "rle_iqr": float(rle[3] - rle[1])}
-    if stderr is not None:
-        nuse = readings["nuse"] = _box(stderr / model.typical.stderr)
-        readings |= {"nuse_median": float(nuse[2]), "nuse_iqr": float(nuse[3] - nuse[1])}
-    return readings
+    typical, gc_trend = model.typical, GcTrend(model.typical.expression, model.chip)
+
+    def inspect(values: dict[str, Floats]) -> Readings:
+        readings: Readings = {}
+        boxes = {"rle": _box(values["expression"] - typical.expression)}
+        if "stderr" in values:
+            readings["median_stderr"] = float(_box(values["stderr"])[2])
+            boxes["nuse"] = _box(values["stderr"] / typical.stderr)
+        if "detection" in values:
+            readings["detected_share"] = float(np.mean(values["detection"] < 0.05))
+        for name, box in boxes.items():
+            readings |= {f"{name}_median": float(box[2]), f"{name}_iqr": float(box[3] - box[1])}
+        return readings | boxes | {"gc_trend": gc_trend(values["expression"])}
+
+    return inspect
 
 
 def _box(values: Floats) -> Floats:

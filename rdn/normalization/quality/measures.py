@@ -15,7 +15,7 @@ class Limit:
     value: float
 
     def is_passed(self, value: Any) -> Any:
-        """By a number, or by each of an array. NaN passes no limit."""
+        """Whether a number, or each of an array, is beyond the limit. NaN passes no limit."""
         return value < self.value if self.side == "below" else value > self.value
 
 
@@ -33,7 +33,7 @@ class Measure:
 
     @property
     def as_suspect(self) -> str:
-        """Its name in a sentence on what drives a study; empty if it is not examined for that."""
+        """The measure's name in a sentence on what drives a study; empty if it is no suspect."""
         if self.name.startswith("relative_"):  # These repeat the plain measures.
             return ""
         words = self.plain_words or self.label.partition(" (")[0]
@@ -58,7 +58,7 @@ _TABLE = (
     ),
     Measure(
         "relative_signal",
-        "Its signal over background, over that of the good arrays of its kind.",
+        "Its signal over background, over that of the good similar arrays.",
         "Signal against similar arrays",
         Limit("below", 0.3),
     ),
@@ -79,7 +79,7 @@ _TABLE = (
         Limit("below", 0.15),
         is_symptom=True,
     ),
-    Measure("similar_arrays", "The number of other arrays of its kind."),
+    Measure("similar_arrays", "The number of other arrays that express much the same genes."),
     Measure(
         "probe_noise",
         "The robust standard deviation, in log2, of what the most similar arrays cannot predict of "
@@ -90,7 +90,7 @@ _TABLE = (
     ),
     Measure(
         "relative_noise",
-        "Its probe noise, over that of the good arrays of its kind, or over 0.2 if they have less.",
+        "Its probe noise, over that of the good similar arrays, or over 0.2 if they have less.",
         "Noise against similar arrays",
         Limit("above", 1.5),
     ),
@@ -102,8 +102,7 @@ _TABLE = (
     ),
     Measure(
         "relative_noise_after",
-        "Its residual noise, over that of the good arrays of its kind, or over 0.12 if they have "
-        "less.",
+        "Its residual noise, over that of the good similar arrays, or over 0.12 if they have less.",
         "Residual noise against similar arrays",
         Limit("above", 2.5),
     ),
@@ -149,7 +148,7 @@ _TABLE = (
     ),
     Measure(
         "relative_slope",
-        "Its 3' bias, less that of the good arrays of its kind.",
+        "Its 3' bias, less that of the good similar arrays.",
         "3' bias against similar arrays",
         Limit("below", -0.09),
     ),
@@ -161,7 +160,7 @@ _TABLE = (
     Measure(
         "bright_probe_scatter",
         "On chips without probe positions: the standard deviation, in log2, by which the probes of "
-        "the brightest probe sets depart from those of the best arrays of its kind, beyond noise.",
+        "the brightest probe sets depart from those of the best similar arrays, beyond noise.",
         "Scatter of bright probes (log2)",
         Limit("above", 0.25),
         "the scatter of bright probes",

@@ -183,7 +183,7 @@ def _dissimilarity(first: Floats, second: Floats) -> Floats:
 
 
 def _better_quartiles(values: Floats, names: list[str]) -> Floats:
-    """Of (arrays, measures). A weak array has little noise or slope to show, and does not count."""
+    """Each column's better quartile. Weak arrays show little noise or slope, so none counts."""
     signal = values[:, names.index("signal_to_background")]
     is_weak = LIMITS["relative_signal"].is_passed(signal / np.quantile(signal, 0.75))
     low, high = np.quantile(values[~is_weak], [0.25, 0.75], axis=0)

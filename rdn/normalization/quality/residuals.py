@@ -40,7 +40,7 @@ class _Groups:
 
 
 class ResidualGauge:
-    """With `pictures`, it also returns curves and a chip image.
+    """Takes the readings of one array, and with `pictures` also curves and a chip image.
 
     A fingerprint of the noise and the bright probes are taken only from an array that `is_raw`.
     """

@@ -35,7 +35,9 @@ class Damage(NamedTuple):
 
 
 class SpatialGauge:
-    """Where most arrays share a blemish, the reference array has it too, and hides it.
+    """Finds the damage on one array, from its residuals.
+
+    Where most arrays share a blemish, the reference array has it too, and hides it.
 
     The reference's own probes show that: over a whole window, they do not all depart from their
     probe sets in one direction. There, each array is judged by its own probes likewise.
@@ -106,7 +108,7 @@ class SpatialGauge:
         return float((high - low) * max(gain, 1))
 
     def _own_gradient(self, logs: Floats, damaged: Bools) -> float:
-        """With no reference. The probes' affinities alone make one of about 0.2 on real chips."""
+        """The gradient with no reference. Affinities alone make one of about 0.2 on real chips."""
         within = self._chip.within_sets(logs)
         return self._gradient(self._trend(self._tile_means(within)[self._used]), within, damaged)
 
@@ -136,7 +138,7 @@ class SpatialGauge:
         return self._tile_sums(slice(None), values.clip(-_CLIP, _CLIP)) / np.maximum(self._sizes, 1)
 
     def _own_image(self, logs: Floats) -> Floats:
-        """With no reference, so smoothed until the probes' affinities cancel."""
+        """The image with no reference, smoothed until the probes' affinities cancel."""
         image = self._tile_means(self._chip.within_sets(logs))
         sums, sizes = (uniform_filter(self._sizes * each, _WINDOW) for each in (image, 1.0))
         return sums / np.maximum(sizes, 1)

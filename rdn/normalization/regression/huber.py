@@ -68,7 +68,7 @@ def _ridge(model: IntensityModel) -> Floats:
 
 
 def inverse_curvature(model: IntensityModel) -> Floats:
-    """Where all parameters are zero, for intensities that scatter normally around the model."""
+    """The inverse curvature at zero, for intensities that scatter normally around the model."""
     probes, sample = model.sample
     weights = np.full_like(sample.weights, _TYPICAL_WEIGHT)
     return _inverse_curvature(sample, model.predict(np.zeros(model.size)).of(probes), weights)

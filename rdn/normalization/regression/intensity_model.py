@@ -90,7 +90,7 @@ class IntensityModel:
 
     @property
     def _group_starts(self) -> Ints:
-        """Of the runs of probes that must stay together."""
+        """The starts of the runs of probes that must stay together."""
         return np.arange(len(self.weights) + 1) if self.set_starts is None else self.set_starts
 
     @cached_property
@@ -137,7 +137,7 @@ class IntensityModel:
         return [design.to_named @ parameters[span] for _, design, span in self._blocks]
 
     def predict(self, parameters: Floats) -> Prediction:
-        """With all levels at zero."""
+        """The intensities for these parameters, with all levels at zero."""
         exponents: dict[int, Floats] = {}
         for index, design, span in self._blocks:
             effect = design.times(parameters[span])

@@ -5,6 +5,7 @@ tissue does not express: one half of each set's probes picks the dimmest sets, a
 which that choice has not biased, shows how such probes scatter around the predicted background.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,7 +57,7 @@ class Detection:
         return self.p_values(logs, null, np.minimum(self._sizes, _MOST_PROBES))
 
     def fit_null(self, logs: Floats, log_background: Floats) -> Null | None:
-        """None if there are too few probes."""
+        """What this array's absent genes show; None if there are too few probes to tell."""
         chip, excess = self._chip, logs - log_background
         absent = self.absent_probes(excess)
         if len(absent) < _MIN_ABSENT_PROBES:
@@ -87,7 +88,7 @@ class Detection:
         return ndtr(-z).astype(np.float32)
 
     def absent_probes(self, excess: Floats) -> Ints:
-        """Those whose set's other half has little log2 `excess` over the background."""
+        """The probes whose set's other half has little log2 `excess` over the background."""
         absent = np.zeros(len(excess), np.bool_)
         for chooser, other, counts in zip(
             self._choosers, self._choosers[::-1], self._counts, strict=True
@@ -100,6 +101,15 @@ class Detection:
         return np.flatnonzero(absent)
 
 
+def detection_by_batch(
+    reference: Floats, background: Floats, chip: Chip
+) -> Callable[[Floats], Floats] | None:
+    """The p-values of a corrected array as models of formats 1 and 2 give them."""
+    detection, sizes = Detection(chip), np.diff(chip.starts)
+    null = detection.fit_null(np.log2(reference), np.log2(np.maximum(background, 1)))
+    return (lambda array: detection.p_values(np.log2(array), null, sizes)) if null else None
+
+
 def _quantiles(values: Floats) -> Floats:
     """The median, and one standard deviation to each side."""
     places = np.array([0.16, 0.5, 0.84]) * (len(values) - 1)
@@ -107,7 +117,7 @@ def _quantiles(values: Floats) -> Floats:
 
 
 def _correlation(values: Floats, groups: Ints) -> float:
-    """Between two values of one group."""
+    """The correlation between two values of one group."""
     values = values - values.mean()
     sizes, squares = np.bincount(groups), float(values @ values)
     products = np.square(np.bincount(groups, values)).sum() - squares

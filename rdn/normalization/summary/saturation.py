@@ -69,7 +69,7 @@ class CeilingSearch:
         return (_FREEDOM + 1) / 2 * np.log1p(np.square(residuals) / _FREEDOM).sum(1, dtype=float)
 
     def best(self, losses: Floats) -> float:
-        """From the arrays' `losses`, one row each."""
+        """The ceiling that the arrays' `losses`, one row each, speak for."""
         # A failed array differs in every gene. No array may say more than the median one.
         spans = np.maximum(np.ptp(losses, axis=1), 1e-9)
         total = np.minimum(np.median(spans) / spans, 1) @ losses

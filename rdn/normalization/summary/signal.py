@@ -27,7 +27,7 @@ def left_over(reference: Floats, background: Floats, chip: Chip) -> float:
 
 
 def find_floor(level: Floats, stderr: Floats, background: Floats) -> float:
-    """From each probe set's median log2 level and its error, and its probes' mean background."""
+    """The lowest signal, from each probe set's median log2 level, error and mean background."""
     linear = np.exp2(level)
     shares = linear / np.maximum(background, 1)
     error = np.median((linear * stderr)[shares <= np.quantile(shares, _DIM_SHARE)]) * np.log(2)

@@ -35,7 +35,7 @@ class ErrorModel:
         return np.sqrt(self._from_probes(error_parts, sets) + self._floor[sets])
 
     def without_background(self, error_parts: ErrorParts, sets: slice = slice(None)) -> Floats:
-        """For a level that is all signal."""
+        """The standard errors of levels that are all signal."""
         return np.sqrt(self._from_probes(error_parts, sets) + np.float32(self._transcript_noise**2))
 
     def _from_probes(self, error_parts: ErrorParts, sets: slice) -> Floats:

@@ -47,7 +47,7 @@ class Summary:
 
     @classmethod
     def join(cls, parts: list["Summary"]) -> "Summary":
-        """From consecutive blocks of sets."""
+        """One summary from those of consecutive blocks of sets."""
         error_parts = [part.error_parts for part in parts if part.error_parts]
         return cls(
             np.hstack([part.expression for part in parts]),
@@ -83,6 +83,7 @@ def summarize(
     backscaling: bool = True,
     stable_background: bool = False,
     tolerance: float = TOLERANCE,
+    known: ProbeFit | None = None,
 ) -> Summary:
     """Fit ``log y = log(background + 2^(level + affinity))`` to each set, by Huber.
 
@@ -103,9 +104,17 @@ def summarize(
         Cap the background at the `low_array`, not at the minimum.
     tolerance
         A fit has converged when a step moves no level by more than this, in log2.
+    known
+        What an earlier batch showed of the probes, with their background. Only levels are fitted.
     """
     if starts[-1] != batch.shape[1] or not batch.min() > 0:
         raise ValueError("the batch must be positive, with a column for each probe")
+    if known:
+        sets = make_sets(batch, starts, known.background, noise, missing)
+        fits = start_fits(sets, known.affinity)
+        fits.kept[:], fits.scale[:] = known.kept, known.scale
+        fit_sets(sets, fits, np.arange(len(starts) - 1), frozen=True)
+        return _summary(sets, fits, backscaling, frozen=True)
 
     def summarize_block(block: tuple[slice, Ints]) -> Summary:
         probes, edges = block
@@ -148,24 +157,6 @@ def _summarize_sets(
         changed = np.flatnonzero(~np.logical_and.reduceat(fits.kept, first))
         fit_sets(sets, fits, changed, tolerance=tolerance)
     return _summary(sets, fits, backscaling)
-
-
-def summarize_with(
-    probes: ProbeFit,
-    array: Floats,
-    starts: Ints,
-    *,
-    noise: Floats | None,
-    missing: Bools,
-    backscaling: bool,
-) -> Summary:
-    """Summarize one array with what an earlier batch showed of the probes."""
-    noise = None if noise is None else noise[None]
-    sets = make_sets(array[None], starts, probes.background, noise, missing[None])
-    fits = start_fits(sets, probes.affinity)
-    fits.kept[:], fits.scale[:] = probes.kept, probes.scale
-    fit_sets(sets, fits, np.arange(len(starts) - 1), frozen=True)
-    return _summary(sets, fits, backscaling, frozen=True)
 
 
 def _summary(sets: Sets, fits: SetFits, backscaling: bool, *, frozen: bool = False) -> Summary:

@@ -104,7 +104,7 @@ def _normalization(result: AnnotatedMatrix, record: dict[str, Any]) -> Passage:
     chip, settings = record["chip"], record["settings"]
     arrays = counted(result.n_obs, f"Affymetrix {' and '.join(chip['array_types'])} array")
     text = f"Log2 expression of {chip['probe_sets']:,} probe sets on {arrays} was computed by "
-    text += describe_run(settings["method"], settings["accuracy"], record["steps_run"])
+    text += describe_run(record)
     if controls := int((~is_gene(result)).sum()):
         text += f" Control probe sets ({controls:,}) took no part in the analyses of expression."
     return Passage(text, (METHODS[settings["method"]].reference,))
