@@ -229,10 +229,6 @@ class Settings:
         if self.accuracy and "backscaling" not in steps:
             raise InputError(f"the accuracy setting is part of RDN; method {self.method} has none")
 
-    @classmethod
-    def parse(cls, method: str, accuracy: bool, without: str | Iterable[str]) -> "Settings":
-        return cls(method, accuracy, without)
-
     @property
     def switched_off(self) -> set[str]:
         steps = set(self.without)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -96,7 +96,7 @@ class NormalizeOptions(StudyOptions):
 
     @cached_property
     def settings(self) -> Settings:
-        return Settings.parse(self.method, self.accuracy, self.without)
+        return Settings(**{each.name: getattr(self, each.name) for each in fields(Settings)})
 
     @cached_property
     def chip_paths(self) -> list[Path]:

@@ -33,8 +33,9 @@ def test_command_writes_what_the_function_returns(cli, study, tmp_path, method):
         atol=1e-5,
         check_names=False,
     )
+    blank = {"cause": "", "duplicate_of": ""}
     pd.testing.assert_frame_equal(
-        table(out / "qc.tsv").astype({"cause": object}).fillna({"cause": ""}),
+        table(out / "qc.tsv").astype(dict.fromkeys(blank, object)).fillna(blank),
         expected.obs,
         rtol=1e-5,
         check_dtype=False,
