@@ -1,33 +1,82 @@
 """Bringing values of any kind to a scale fit for tests. All arrays are (samples, genes)."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from rdn.arrays import Bools, Floats
+from rdn.errors import InputError
 
 _FEWEST_GENES = 20  # from which a sample's brightness can be told
 _BEYOND_CHANCE = 5  # standard errors
+_ENOUGH_GENES = 4000
+_BRIGHTER = 0.15  # log2; the groups of normalized studies differ by less
+# Logarithms are not scaled, so any difference that tests of genes could find would be in them all.
+_BY_CHANCE = {"log": 0.05, "linear": 0.005}
+_SHIFTED = "shifted per sample to one brightness"
 _FLOOR_SHARE = 0.002  # of the genes; fewer can share a lowest value by rounding
 
 
-def log_values(values: Floats, kind: str) -> tuple[Floats, str]:
-    """On the log2 scale, or as beta values; and what was done. Logarithms stay as they are."""
+def log_values(values: Floats, kind: str, equalize: str = "auto") -> tuple[Floats, str]:
+    """On the log2 scale, or as beta values; and what was done.
+
+    Unless `equalize` says "yes" or "no", linear values are brought to one brightness, and
+    logarithms stay as they are.
+    """
+    if kind == "log" and equalize == "yes":
+        offset = offset_in(values)
+        reference = _mean_logs(_without_offset(values, offset))
+        return even_brightness(values, reference, offset), _SHIFTED
     if kind in ("log", "methylation"):
         return values, "used as given"
     if kind == "logit":
         inside = values.clip(0.001, 0.999)
         return np.log2(inside / (1 - inside)), "turned into log2 odds"
     offset = int(kind == "counts" or np.nanmin(values) < 1)
+    logarithm = f"log2({'x + 1' if offset else 'x'})"
+    if equalize == "no":
+        return np.log2(np.maximum(values, 0) + offset), f"turned into {logarithm}, without scaling"
     scaled = np.maximum(values, 0) / size_factors(values)[:, None] + offset
-    done = f"scaled per sample by the median of ratios, then log2({'x + 1' if offset else 'x'})"
+    done = f"scaled per sample by the median of ratios, then {logarithm}"
     return np.log2(scaled, out=scaled), done
 
 
 def transform(values: Floats, kind: str) -> tuple[Floats, str]:
     """As `log_values`, but logarithms too are brought to one brightness, as linear values are."""
     if kind == "log" and len(reference := brightness_reference(values)):
-        even = even_brightness(values, reference, offset_in(values))
-        return even, "shifted per sample to one brightness"
+        return even_brightness(values, reference, offset_in(values)), _SHIFTED
     return log_values(values, kind)
+
+
+def check_brightness(
+    values: Floats, kind: str, design: Floats, contrasts: Mapping[str, Floats]
+) -> None:
+    """Stop if a contrast, given as combinations of the coefficients, is one of brightness too.
+
+    The values cannot tell a change in most genes from samples that were never normalized.
+    """
+    from scipy.special import fdtrc
+
+    logs, _ = log_values(values[:, :: -(-values.shape[1] // _ENOUGH_GENES)], kind, "no")
+    ratios = _without_offset(logs, offset_in(logs))
+    ratios = ratios - _mean_logs(ratios)
+    known = [each if len(each := _known(row)) else np.zeros(1) for row in ratios]
+    # Unlike tissues differ in the median even after normalization, but then not in the mean.
+    brightness = np.array([(np.median(each), each.mean()) for each in known])
+    inverse, freedom = np.linalg.pinv(design), len(design) - design.shape[1]
+    squares = np.square(brightness - design @ (inverse @ brightness)).sum(axis=0)[0]
+    for label, combinations in contrasts.items():
+        directions = np.linalg.qr((combinations @ inverse).T)[0]
+        explained = directions @ (directions.T @ brightness)
+        size = len(combinations)
+        ratio = np.square(explained[:, 0]).sum() / size * freedom / max(squares, 1e-12)
+        is_chance = freedom > 0 and fdtrc(size, freedom, ratio) > _BY_CHANCE[kind]
+        if not is_chance and (gaps := np.ptp(explained, axis=0)).min() > _BRIGHTER:
+            raise InputError(
+                f"in {label}, the samples differ {2 ** gaps[0]:.2f}-fold in overall brightness, so "
+                "scaling decides the answer. Set --equalize yes if that is technical, as in a "
+                "matrix that was not normalized, or --equalize no if most genes really change."
+            )
 
 
 def reference_sample(values: Floats) -> Floats:

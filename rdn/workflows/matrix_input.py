@@ -12,10 +12,10 @@ from rdn.arrays import Bools, Ints
 from rdn.chip.probeset_types import ProbesetType, probeset_types
 from rdn.errors import InputError, blaming, check_choice, counted, listed
 from rdn.io.exclusions import excluded_arrays
+from rdn.io.matrices.axes import MAX_SAMPLES
 from rdn.io.matrices.classes import Classes, decide_classes
 from rdn.io.matrices.contents import MatrixFile
-from rdn.io.matrices.kinds.interpret import interpret
-from rdn.io.matrices.kinds.recognize import Reading
+from rdn.io.matrices.kinds import Reading, interpret
 from rdn.io.matrices.read import Source, as_floats, matrix_path, read_matrix
 from rdn.io.matrices.row_names import check_genes
 from rdn.io.tables.sample_sheet import (
@@ -31,7 +31,6 @@ from rdn.outliers.transform import log_values, transform
 from rdn.paths import StrPath
 
 MIN_SAMPLES = 3
-MAX_SAMPLES = 20_000  # The distances between that many take 1.6 GB.
 KIND_NAMES = {
     "log": "log-scale values",
     "counts": "counts",
@@ -92,7 +91,7 @@ class LoadedMatrix:
 
     def describe_kind(self) -> str:
         """The start of a sentence."""
-        how = "Taken" if self.is_kind_stated else "Recognized"
+        how = "Taken" if self.is_kind_stated or self.reading.doubt else "Recognized"
         return f"{how} as {KIND_NAMES[self.reading.kind]}"
 
     @cached_property
@@ -162,7 +161,7 @@ def load_matrix(
     data_option
         What the command calls `data`.
     """
-    check_choice("kind of data", data := given.data.lower(), ("auto", *KIND_NAMES))
+    check_choice("kind of data", data := given.data.lower(), ("auto", *KIND_NAMES, "log10", "ln"))
     label, notes = str(matrix_path(given.matrix) or "the matrix"), Notes()
     sheet = None if given.samples is None else load_sheet(given.samples)
     file = read_matrix(given.matrix, given.id_column, transpose=given.transpose, sheet=sheet)
@@ -172,18 +171,20 @@ def load_matrix(
     file = _without_excluded(file, given.exclude, notes)
     with blaming(label):
         _check_samples(file.values, min_samples)
+    if sheet is not None:
+        with blaming_sheet(given.samples):
+            sheet = match_arrays(file.values.columns, sheet)
+    with blaming(label):
         notes.warn(*check_genes(file.values.index, unique=unique_genes))
         rows = np.arange(len(file.values)) if keep_controls else gene_rows(file, notes)
         values, reading = interpret(
             _take(file.values, rows),
             notes,
             kind=file.kind if data == "auto" else data,
-            like=Reading("log") if file.is_result else like,
+            logarithm="log" if file.is_result else file.logarithm,
+            like=like,
             option=data_option,
         )
-    if sheet is not None:
-        with blaming_sheet(given.samples):
-            sheet = match_arrays(values.columns, sheet)
     return LoadedMatrix(
         label, values, rows, reading, data != "auto", notes, file, sheet, given.samples
     )

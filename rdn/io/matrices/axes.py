@@ -14,6 +14,7 @@ from rdn.io.matrices.contents import MatrixFile
 from rdn.io.matrices.row_names import platform_of, sum_rows
 from rdn.io.tables.sample_names import array_key
 
+MAX_SAMPLES = 20_000  # The distances between that many take 1.6 GB.
 _SAMPLE = re.compile(r"TCGA|GSM|GTEX|[SED]RR\d|.*(?i:\.(cel(\.gz)?|bam))$")
 
 

@@ -14,6 +14,7 @@ class MatrixFile:
     notes: tuple[str, ...] = ()
     is_plain_table: bool = False  # whose columns of numbers need not all be samples
     kind: str | None = None  # where the format states it
+    logarithm: str | None = None  # "log", "log10" or "ln", where the file speaks of one
     is_result: bool = False  # of rdn
     class_column: str | None = None  # as it was named to the run that made the result
     qc_columns: tuple[str, ...] = ()  # those of `sample_info` that rdn itself measured or judged

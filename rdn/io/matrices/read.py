@@ -14,6 +14,7 @@ from rdn.io.files import as_paths, read_bytes
 from rdn.io.matrices import gct, h5ad, sample_files, series_matrix, soft, text
 from rdn.io.matrices.axes import as_genes_by_samples
 from rdn.io.matrices.contents import MatrixFile
+from rdn.io.matrices.kinds import stated_logarithm
 from rdn.io.matrices.result_folder import EXPRESSION, EXPRESSION_FILES, with_companions
 from rdn.paths import StrPath
 
@@ -77,7 +78,7 @@ def _read(source: Source, id_column: str | None) -> MatrixFile:
         return series_matrix.parse(data, id_column)
     if sample_files.is_one_sample(data):
         return _renamed(sample_files.read_files([source], source.parent, {}), id_column)
-    return text.parse_matrix(data, id_column)
+    return replace(text.parse_matrix(data, id_column), logarithm=stated_logarithm(data[:500]))
 
 
 def _read_layer(path: Path) -> pd.DataFrame:

@@ -11,6 +11,7 @@ import pandas as pd
 from rdn.errors import InputError
 from rdn.io.files import decode, decompressing, unpacked
 from rdn.io.matrices.contents import MatrixFile
+from rdn.io.matrices.kinds import stated_logarithm
 from rdn.io.matrices.text import parse_matrix
 from rdn.io.tables.rows import find_separator, text_rows
 
@@ -39,6 +40,8 @@ def parse(data: bytes, id_column: str | None = None) -> MatrixFile:
             "has no values: this series keeps them in its supplementary files, so use one of those"
         )
     matrix = parse_matrix(blank + body, id_column, find_header=lambda rows: 0)
+    processing = b" ".join(re.findall(rb"!Sample_data_processing.*", header))
+    matrix = replace(matrix, logarithm=stated_logarithm(processing))
     samples = list(matrix.values.columns)
     described = describe_samples(header)
     if described.index.is_unique and set(samples) <= set(described.index):

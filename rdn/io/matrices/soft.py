@@ -9,6 +9,7 @@ import pandas as pd
 from rdn.errors import InputError
 from rdn.io.files import decode
 from rdn.io.matrices.contents import MatrixFile
+from rdn.io.matrices.kinds import stated_logarithm
 from rdn.io.matrices.text import from_table
 from rdn.io.tables.read import Table, parse_table
 
@@ -31,8 +32,9 @@ def parse(data: bytes, id_column: str | None = None) -> MatrixFile:
     if last >= 0 and id_column not in table.header[last + 1 :]:
         table = Table(table.header[: last + 1], table.columns[: last + 1], table.lines)
     matrix = from_table(table, id_column)
-    subsets = _subsets(decode(data[:start]))
-    return replace(matrix, sample_info=subsets.reindex(matrix.values.columns).fillna(""))
+    subsets = _subsets(decode(data[:start])).reindex(matrix.values.columns).fillna("")
+    value_type = b" ".join(re.findall(rb"!dataset_value_type.*", data[:start]))
+    return replace(matrix, sample_info=subsets, logarithm=stated_logarithm(value_type))
 
 
 def _subsets(header: str) -> pd.DataFrame:
