@@ -10,7 +10,7 @@ import pandas as pd
 
 from rdn.arrays import Bools, Ints
 from rdn.chip.probeset_types import ProbesetType, probeset_types
-from rdn.errors import InputError, blaming, check_choice, counted, listed
+from rdn.errors import InputError, blaming, check_choice, counted, listed, option
 from rdn.io.exclusions import excluded_arrays
 from rdn.io.matrices.axes import MAX_SAMPLES
 from rdn.io.matrices.classes import Classes, decide_classes
@@ -126,10 +126,14 @@ class LoadedMatrix:
         return None
 
     def classes(self, column: str | None = None) -> Classes:
-        """A sheet that the user gives must have the class, in `column` or in one called class."""
+        """A sheet that the user gives must have the class, in `column` or in one that is plain."""
         if self.sheet is not None:
             with blaming_sheet(self.sheet_source):
-                return decide_classes(self.samples if column else self.sheet, column or "class")
+                sheet = self.samples if column else self.sheet
+                classes = decide_classes(sheet, column, guess_among=list(sheet), is_own_sheet=True)
+                if not (column or any(classes.labels)):
+                    raise InputError(f"has no column 'class'. {classes.describe()}")
+                return classes
         named = self.file.class_column
         if named and (named.lower() == "none" or find_column(self.samples, named)):
             column = column or named
@@ -201,7 +205,7 @@ def search_dataset(
     if to_clean and classes.is_guess:
         raise InputError(
             "--clean removes by class, and the class is only a guess. Confirm it with "
-            f"--class-column {classes.column!r}, or name another column or none."
+            f"{option('--class-column', classes.column or '')}, or name another column or none."
         )
     matrix.notes.tell(f"{matrix.describe_kind()}; {done}.", classes.describe())
     sheet = matrix.samples.drop(columns=list(matrix.file.qc_columns), errors="ignore")

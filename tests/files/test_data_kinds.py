@@ -7,7 +7,7 @@ import pytest
 import rdn
 from benchmarks.planted.matrices import simulate_logs
 from rdn import InputError
-from rdn.io.matrices.kinds.recognize import Reading
+from rdn.io.matrices.kinds import Reading
 from rdn.io.matrices.read import read_matrix
 from rdn.outliers.transform import log_values, size_factors, transform
 from rdn.simulation.cohorts import simulate_counts

@@ -16,15 +16,14 @@ _ENOUGH_ROWS = 4000  # to judge by
 _HIGHEST_LOG = 50
 _HIGHEST_LOG10 = 7  # Ten million is more than any array or library gives.
 _TO_LOG2 = {"log": 1, "log10": np.log2(10), "ln": np.log2(np.e)}
-# What a sample's range can look like, and the kinds that have such a range.
-_RANGES = {
-    "large linear values": ["linear", "counts"],
-    "values from 0 to 1, many of them high": ["methylation", "linear"],
-    "log2 values": ["log", "linear"],
-    "small values": [*_TO_LOG2, "linear", "methylation"],
-    "values past 50, such as percentages or a code for missing": ["linear", "methylation", "log"],
-}
-_LARGE, _BETAS, _LOG2, _SMALL, _ODD = _RANGES
+_Kinds = tuple[str, ...]
+_NAMES = {"log": "log2", "linear": "linear intensities", "counts": "read counts"}
+# The ranges that a sample's values can have, each as the kinds that have such a range.
+_LARGE = ("linear", "counts")
+_BETAS = ("methylation", "linear")
+_LOG2 = ("log", "linear")
+_SMALL = (*_TO_LOG2, "linear", "methylation")
+_ODD = ("linear", "methylation", "log")  # such as percentages, or logarithms with 999 for missing
 _BASE = re.compile(
     rb"(?i)(?<![a-z-])(?:log(?:arithm)?[ _(]*(?:(?:to )?base[ _]?)?(2|10|e\b)|base[ -](2|10) log"
     rb"|natural log)(?!\d|[ _(]*(?:fold|fc|p\b|p.?val))"
@@ -97,22 +96,21 @@ def _decide(
     genes: pd.DataFrame, logarithm: str | None, like: Reading | None, option: str
 ) -> tuple[str, str]:
     """The kind, and the `Reading.doubt` about it."""
-    look = _common_range(genes, option)
-    kinds = _possible_kinds(genes, look)
+    look, is_short = _common_range(genes, option), len(genes) < _FEWEST_ROWS
+    kinds = look if is_short else _possible_kinds(genes, look)
     if logarithm and look in (_LOG2, _SMALL):
-        if logarithm == "log" or look == _SMALL:
-            return logarithm, ""
-        kinds, look = [logarithm, "log"], f"what look like log2 values, but speaks of {logarithm}"
+        kinds = (logarithm,) if logarithm in look else (logarithm, "log")
     # A saved fit does not know from which base its cohort was turned into log2.
     elif like and like.kind in kinds and not (like.kind == "log" and "log10" in kinds):
-        return like.kind, ""
-    if is_short := len(genes) < _FEWEST_ROWS:
-        look = f"under {_FEWEST_ROWS} rows, too few to show their kind"
-    elif len(kinds) == 1:
+        kinds = (like.kind,)
+    if len(kinds) == 1:
         return kinds[0], ""
+    start = f"has under {_FEWEST_ROWS} rows, whose values" if is_short else "has values that"
+    span = f"from {genes.min(axis=None):.4g} to {genes.max(axis=None):.4g}"
+    names = " or ".join(_NAMES.get(kind, kind) for kind in kinds)
     choices = " or ".join(f"--data {kind}" for kind in kinds) if option == "--data" else option
-    question = f"has {look}. Say what they are, with {choices}."
-    if is_short or not (kinds == _RANGES[_LARGE] or set(kinds) <= set(_TO_LOG2)):
+    question = f"{start} run {span}, and could be {names}. Set {choices}."
+    if is_short or not (kinds == _LARGE or set(kinds) <= set(_TO_LOG2)):
         raise InputError(question)
     return kinds[0], question
 
@@ -121,8 +119,8 @@ def _part(genes: pd.DataFrame) -> Floats:
     return genes.to_numpy()[:: -(-len(genes) // _ENOUGH_ROWS)]
 
 
-def _common_range(genes: pd.DataFrame, option: str) -> str:
-    """Which of the `_RANGES` all samples have."""
+def _common_range(genes: pd.DataFrame, option: str) -> _Kinds:
+    """The range that all samples have."""
     values, part = genes.to_numpy(), _part(genes)
     low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
     given, beyond = (np.abs(part) > 0).sum(axis=0), (part > _HIGHEST_LOG) & (part < high)
@@ -134,71 +132,73 @@ def _common_range(genes: pd.DataFrame, option: str) -> str:
     is_odd = np.maximum(high, -low) > _HIGHEST_LOG
     # Centred logarithms pass the limit in some samples and not in others.
     top = high.min() if (low < 0).all() else high
-    conditions = [is_large, is_beta, is_odd, top > _HIGHEST_LOG10]
-    looks = pd.Series(np.select(conditions, [_LARGE, _BETAS, _ODD, _LOG2], _SMALL), genes.columns)
+    ranges = np.select([is_large, is_beta, is_odd, top > _HIGHEST_LOG10], [0, 1, 2, 3], 4)
     if is_large.mean() > 0.5:  # A library that failed is for the searches to find.
-        looks[~(part % 1 > 0).any(axis=0)] = _LARGE
-    usual = str(looks.mode()[0])
-    if len(others := looks[(looks != usual) & (low < high)]):
-        raise InputError(
-            f"has {others.iloc[0]} in {listed(others.index[others == others.iloc[0]].tolist(), 10)}"
-            f", but {usual} in {listed(looks.index[looks == usual].tolist(), 2)}. Bring the samples "
-            f"to one scale, or --exclude those that are none. If they are on one, set {option}."
+        ranges[~(part % 1 > 0).any(axis=0)] = 0
+    usual = np.bincount(ranges).argmax()
+    if (differs := (ranges != usual) & (low < high)).any() and len(genes) >= _FEWEST_ROWS:
+        odd, others = (
+            f"{listed(genes.columns[each].tolist(), most)} (up to {high[each].max():.4g})"
+            for each, most in ((differs, 10), (ranges == usual, 2))
         )
-    return usual
+        raise InputError(
+            f"{odd} may be on another scale than {others}. Bring all to one scale, or --exclude "
+            f"what is no sample. If all are log2, or all linear, say which with {option}."
+        )
+    return _ODD if differs.any() else (_LARGE, _BETAS, _ODD, _LOG2, _SMALL)[int(usual)]
 
 
-def _possible_kinds(genes: pd.DataFrame, look: str) -> list[str]:
+def _possible_kinds(genes: pd.DataFrame, look: _Kinds) -> _Kinds:
     """Those of the range that the values and the rows' names leave open."""
     part, platform = _part(genes), platform_of(genes.index.tolist())
-    some = part[np.abs(part) > 0]
-    if len(genes) < _FEWEST_ROWS or not len(some):
-        return _RANGES[look]
-    if platform is Platform.METHYLATION and some.min() > 0 and some.max() <= 100 and look == _ODD:
-        return ["methylation"]
-    # The estimates of salmon and RSEM are whole for many genes. One decimal makes a tenth whole.
-    is_whole = (some % 1 == 0).mean() >= (0.25 if look == _LARGE else 1)
-    if look == _LARGE and (not is_whole or platform is Platform.ARRAY):
-        return ["linear"]
+    some, is_signed = part[np.abs(part) > 0], (part < 0).any()
     if look == _LARGE:
-        are_counts = some.min() > 0 and (platform is Platform.SEQUENCING or _are_counted(part))
-        return ["counts"] if are_counts else _RANGES[look]
-    if is_whole:
-        return ["counts", *_RANGES[look]]
-    if look == _BETAS or (look == _LOG2 and not _could_be_linear(part)):
-        return _RANGES[look][:1]
-    return list(_TO_LOG2) if look == _SMALL and some.min() < 0 else _RANGES[look]
+        # The estimates of salmon and RSEM are whole for many genes. One decimal makes a tenth so.
+        if platform is Platform.ARRAY or (some % 1 == 0).mean() < 0.25:
+            return ("linear",)
+        are_counts = not is_signed and (platform is Platform.SEQUENCING or _are_counted(part))
+        return ("counts",) if are_counts else look
+    if platform is Platform.METHYLATION and not is_signed and np.nanmax(part) <= 100:
+        return ("methylation",)
+    if not (some % 1).any():
+        return ("counts", *look)
+    if look == _BETAS or (look == _LOG2 and (is_signed or not _could_be_linear(part))):
+        return look[:1]
+    return tuple(_TO_LOG2) if look == _SMALL and is_signed else look
 
 
 def _are_counted(values: Floats) -> bool:
     """Whether whole numbers show a sign of counting that rounded intensities lack."""
-    values = values[:, np.nanquantile(values, 0.9, axis=0) > 0]
+    values = values[:, np.fmax.reduce(values, axis=0) > 100]  # but for failed libraries
     if not values.size or min((values == 0).mean(), (values == 1).mean()) >= 0.001:
         return True
-    depths, lowest = np.nanquantile(values, 0.9, axis=0), values[values > 0].min()
+    logs = pd.DataFrame(np.log(np.where(values > 0, values, np.nan)))
+    depths, lowest = logs.sub(logs.mean(axis=1), axis=0).median(), values[values > 0].min()
     # An array's values span this much only after a method that also makes them equally bright.
-    if lowest < 100 and np.nanmax(values) > 1e4 * lowest and np.log(depths).std() > 0.1:
+    if lowest < 100 and np.nanmax(values) > 1e4 * lowest and depths.std() > 0.1:
         return True
-    mean, variance = _moments(values / depths * depths.mean())
-    return len(mean) > 0 and 0.6 < np.mean((variance / mean)[: max(len(mean) // 10, 10)]) < 2
+    mean, variance = _moments(values / np.exp(depths.to_numpy()))
+    return len(mean) > 0 and 0.5 < np.median((variance / mean)[: max(len(mean) // 10, 10)]) < 2
 
 
 def _could_be_linear(values: Floats) -> bool:
-    """Whether they crowd around 1, as ratios do, or bright genes vary far more than dim ones."""
-    low, high = np.nanquantile(values, [0.25, 0.75])
-    mean, variance = _moments(values)
-    if (low > 0.5 and high < 2) or (third := len(mean) // 3) < 5:
-        return bool(low > 0.5 and high < 2)
-    level, spread = (np.median(n[-third:]) / np.median(n[:third]) for n in (mean, variance**0.5))
-    return bool(level > 1.5 and spread > level**0.55)
+    """Whether most are small, as ratios and shares are, or bright genes vary far more than dim."""
+    if np.quantile(values[values > 0], 0.75) < 2:
+        return True
+    if len((moments := _moments(values)).T) < 15:
+        return False
+    # Logarithms at an array's floor hardly vary, so the growth must go on in the brightest genes.
+    thirds = (np.array_split(each, 3, axis=1) for each in (moments, moments[:, -1000:]))
+    level, variance = np.array([np.median(top, 1) / np.median(dim, 1) for dim, _, top in thirds]).T
+    return bool(level[0] > 1.5 and (variance > level**1.1).all())
 
 
-def _moments(values: Floats) -> tuple[Floats, Floats]:
-    """The mean and variance of genes that vary, dimmest first. Under 1, log(x + 1) is nearly x."""
+def _moments(values: Floats) -> Floats:
+    """The means and variances of genes that vary, dimmest first. Under 1, log(x + 1) is like x."""
     genes = pd.DataFrame(values)
-    both = pd.DataFrame({"mean": genes.mean(axis=1), "variance": genes.var(axis=1)})
-    mean, variance = both[(both > [1, 0]).all(axis=1)].sort_values("mean").to_numpy().T
-    return mean, variance
+    both = np.array([genes.mean(axis=1), genes.var(axis=1)])
+    both = both[:, (both[0] > 1) & (both[1] > 0)]
+    return both[:, np.argsort(both[0])]
 
 
 def _zeros_stand_apart(values: Floats, kind: str) -> bool:

@@ -1,7 +1,9 @@
 """The one reader of matrices, from any tool and in any format, each known by its content."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -12,10 +14,11 @@ import pyarrow as pa
 from rdn.errors import InputError, blaming
 from rdn.io.files import as_paths, read_bytes
 from rdn.io.matrices import gct, h5ad, sample_files, series_matrix, soft, text
-from rdn.io.matrices.axes import as_genes_by_samples
+from rdn.io.matrices.axes import MAX_SAMPLES, as_genes_by_samples, samples_are_rows
 from rdn.io.matrices.contents import MatrixFile
 from rdn.io.matrices.kinds import stated_logarithm
-from rdn.io.matrices.result_folder import EXPRESSION, EXPRESSION_FILES, with_companions
+from rdn.io.matrices.result_folder import EXPRESSION, with_companions
+from rdn.io.tables.rows import SEPARATORS
 from rdn.paths import StrPath
 
 if TYPE_CHECKING:
@@ -45,18 +48,16 @@ def read_matrix(
     """
     path = matrix_path(source)
     with blaming(path or "the matrix"):
-        matrix = _read(path or source, id_column)
+        matrix = _read(path or source, id_column, partial(_check_width, sheet, transpose))
         pa.default_memory_pool().release_unused()  # Arrow would keep the room that the text took.
         if matrix.values.empty:
             raise InputError("has no values")
         matrix = replace(matrix, values=as_floats(matrix.values))
         matrix = as_genes_by_samples(matrix, sheet, transpose=transpose)
-    if path is not None and path.name in EXPRESSION_FILES:
-        return with_companions(matrix, path, _read_layer)
-    return matrix
+    return matrix if path is None else with_companions(matrix, path, _read_layer)
 
 
-def _read(source: Source, id_column: str | None) -> MatrixFile:
+def _read(source: Source, id_column: str | None, check: Callable[[bytes], None]) -> MatrixFile:
     if isinstance(source, pd.DataFrame | pd.Series):
         return text.from_frame(pd.DataFrame(source), id_column)
     if not isinstance(source, Path):
@@ -70,6 +71,7 @@ def _read(source: Source, id_column: str | None) -> MatrixFile:
         return _renamed(h5ad.parse(data), id_column)
     if data.startswith(b"PAR1"):
         return text.from_frame(_parse_parquet(data), id_column)
+    check(data)
     if gct.SIGN.match(data):
         return _renamed(gct.parse(data), id_column)
     if soft.SIGN.match(data):
@@ -83,7 +85,19 @@ def _read(source: Source, id_column: str | None) -> MatrixFile:
 
 def _read_layer(path: Path) -> pd.DataFrame:
     with blaming(path):
-        return _read(path, None).values
+        return _read(path, None, lambda data: None).values
+
+
+def _check_width(sheet: pd.DataFrame | None, transpose: bool, data: bytes) -> None:
+    """From the start of a text, since columns take far longer to parse than rows."""
+    lines = [n.decode("latin-1") for n in data[: 2**22].splitlines()[:200] if len(n) > MAX_SAMPLES]
+    separator = next((each for each in SEPARATORS if lines and each in lines[0]), "")
+    # A few columns may describe the genes.
+    if transpose or not separator or lines[0].count(separator) <= MAX_SAMPLES + 100:
+        return
+    header, *rows = (line.replace('"', "").split(separator, 20) for line in lines)
+    if not samples_are_rows([row[0] for row in rows] or [""], header[1:20], sheet):
+        raise InputError(f"has over {MAX_SAMPLES:,} columns. If they are genes, add --transpose.")
 
 
 def _parse_parquet(data: bytes) -> pd.DataFrame:
@@ -104,7 +118,7 @@ def _renamed(matrix: MatrixFile, id_column: str | None) -> MatrixFile:
 
 def as_floats(frame: pd.DataFrame) -> pd.DataFrame:
     """With names that are text, and NaN for infinities."""
-    values = frame.to_numpy(float)
+    values = frame.to_numpy(float, na_value=np.nan)
     if (infinite := np.isinf(values)).any():
         values = np.where(infinite, np.nan, values)
     rows, columns = (pd.Index(list(map(str, axis.tolist())), name=axis.name) for axis in frame.axes)

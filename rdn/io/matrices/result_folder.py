@@ -8,25 +8,36 @@ from functools import cache, partial, reduce
 from operator import getitem
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from rdn.errors import InputError
 from rdn.io.files import checksum
 from rdn.io.matrices.contents import MatrixFile
-from rdn.io.tables.sample_sheet import read_sheet, sheet_for, with_numbers
+from rdn.io.tables.columns import with_numbers
+from rdn.io.tables.sample_sheet import read_sheet, sheet_for
 
 EXPRESSION = "expression.tsv"
 _BY_GENE = "gene_"
 EXPRESSION_FILES = [
     f"{rows}expression.{end}" for rows in ("", _BY_GENE) for end in ("tsv", "gct", "parquet")
 ]
+_CLEANED = ("cleaned_samples.tsv", "cleaned_genes.tsv")
 _LAYERS = ("stderr", "detection", "signal", "signal_stderr")
 
 
 def with_companions(
     matrix: MatrixFile, path: Path, read_values: Callable[[Path], pd.DataFrame]
 ) -> MatrixFile:
-    """`matrix` was read from `path`. A user may have edited it, or put another in its place."""
+    """`matrix` was read from `path`. A user may have edited it, or put another in its place.
+
+    What ``--clean`` wrote counts as the matrix that it was cut from, if it still has those values.
+    """
+    if path.name in _CLEANED:
+        origins = (each for name in EXPRESSION_FILES if (each := path.with_name(name)).is_file())
+        path = next((each for each in origins if _is_part(matrix.values, read_values(each))), path)
+    if path.name not in EXPRESSION_FILES:
+        return matrix
     notes, is_by_gene = list(matrix.notes), path.name.startswith(_BY_GENE)
 
     def table(name: str, rows_of: Callable[[Path], pd.DataFrame], what: str) -> pd.DataFrame:
@@ -35,9 +46,6 @@ def with_companions(
                 return rows_of(path.with_name(name))
             notes.append(f"{name} does not describe these {what}, and is not used.")
         return pd.DataFrame(index=matrix.values.columns)
-
-    def arrays(file: Path) -> pd.DataFrame:
-        return sheet_for(matrix.values.columns, file).apply(with_numbers)
 
     def probesets(file: Path) -> pd.DataFrame:
         sheet = read_sheet(file)
@@ -53,14 +61,14 @@ def with_companions(
             return values.loc[genes["probe_set"]].set_axis(genes.index)
         return values
 
+    arrays = partial(sheet_for, matrix.values.columns)
     sheet = table("array_annotation.tsv", arrays, "arrays")
-    qc = table("qc.tsv", arrays, "arrays")
-    qc = qc.drop(columns=sheet.columns, errors="ignore")
+    qc = table("qc.tsv", arrays, "arrays").drop(columns=sheet.columns, errors="ignore")
     genes = table("probe_set_annotation.tsv", probesets, "probe sets")
     names = [name for name in _LAYERS if path.with_name(f"{name}.tsv").is_file()]
     return replace(
         matrix,
-        sample_info=pd.concat([matrix.sample_info, sheet, qc], axis=1),
+        sample_info=pd.concat([matrix.sample_info, sheet, qc.apply(with_numbers)], axis=1),
         row_info=matrix.row_info if genes.columns.empty else genes,
         notes=tuple(notes),
         is_result=not qc.columns.empty,
@@ -69,6 +77,11 @@ def with_companions(
         layers={name: partial(layer, name) for name in names},
         was_edited=cache(partial(_was_edited, path)),
     )
+
+
+def _is_part(part: pd.DataFrame, whole: pd.DataFrame) -> bool:
+    same = whole[~whole.index.duplicated()].reindex_like(part)
+    return np.allclose(part, same, rtol=0, atol=0.001, equal_nan=True)
 
 
 def _was_edited(path: Path) -> bool:

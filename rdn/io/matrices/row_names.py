@@ -7,7 +7,7 @@ from enum import Enum
 import numpy as np
 import pandas as pd
 
-from rdn.arrays import Bools, Floats
+from rdn.arrays import Bools
 from rdn.errors import InputError, listed
 from rdn.io.tables.spreadsheet_damage import date_notes, repeated
 
@@ -45,18 +45,10 @@ def platform_of(names: Sequence[str]) -> Platform | None:
     return None
 
 
-def sum_rows(names: Sequence[str], values: Floats) -> Bools:
-    """Rows that are named as sums, and one that is the sum of all others, whatever its name."""
+def sum_rows(names: Sequence[str]) -> Bools:
+    """The rows that are named as sums."""
     named = {found[0] for found in _SUM.finditer("\n".join(names))}
-    is_sum = np.array([name in named for name in names], bool)
-    first = np.nan_to_num(values[:, 0])
-    row = int((first * ~is_sum).argmax())
-    if len(names) > 10 and first[row] > 0:
-        for summed in (~is_sum, np.ones_like(is_sum)):
-            if np.isclose(2 * first[row], first[summed].sum(), rtol=1e-4):
-                total = np.nansum(values[summed], axis=0)
-                is_sum[row] |= np.allclose(2 * values[row], total, rtol=1e-4)
-    return is_sum
+    return np.array([name in named for name in names], bool)
 
 
 def check_genes(names: pd.Index, *, unique: bool) -> list[str]:

@@ -1,28 +1,24 @@
 """Matrices as a table: a header row, and a named row for each gene."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rdn.arrays import Floats
 from rdn.errors import InputError, listed
-from rdn.io.matrices.columns.names import is_named_as_annotation, is_named_as_trait, name_pattern
-from rdn.io.matrices.columns.values import has_other_range, likeness_to
+from rdn.io.matrices.column_names import TRAIT, is_about_genes
 from rdn.io.matrices.contents import MatrixFile
 from rdn.io.matrices.row_names import platform_of
+from rdn.io.tables.header import is_corner
 from rdn.io.tables.numbers import MISSING, NUMBER
 from rdn.io.tables.read import Table, parse_table
 from rdn.io.tables.rows import Row
-from rdn.io.tables.spreadsheet_damage import repeated
 
-_FRACTION = re.compile(r"-?\d+[.,]\d{2,}")
 _CLASS_ROWS = ("class", "label", "group", "condition", "batch")
 _MOST_ROWS = 100_000  # in a table of genes
-_ID = re.compile(r"(?i)\b(id|accession|probe|probeset|feature)\b")
+_ID = re.compile(r"(?i)(?<![a-z])(id|accession|probe|probeset|feature)s?(?![a-z])")
 
 
 def parse_matrix(
@@ -37,96 +33,77 @@ def from_table(table: Table, id_column: str | None = None) -> MatrixFile:
     about_samples, table = table[:top], table[top:]
     # Spreadsheets have empty columns as margins.
     first, *rest = (index for index, name in enumerate(header) if name or any(table.column(index)))
-    words = [index for index in rest if _holds_words(table, index)]
-    numeric = [index for index in rest if index not in words]
-    if id_column is not None:
-        key = find_id_column(header, id_column)
-        is_sample = not table.holds_text(first) and _is_like(header, first, numeric)
-        numeric = [index for index in [first] * is_sample + numeric if index != key]
-        words += [first] * bool(header[first] and not is_sample)
-    elif words and (table.numbers_its_rows(first) or _has_old_row_numbers(table, first, words[0])):
-        key = words[0]
-    elif (
-        words and not table.holds_text(first) and (not numeric or _is_like(header, first, numeric))
-    ):
-        key, numeric = words[0], [first, *numeric]  # The names stand behind the values.
-    else:
-        key = first
-    if not numeric:
-        raise InputError("has no columns of numbers")
-    rows, values = table.column(key), table.numbers(numeric)
-    if _are_values(rows, values, is_named_as_sample=_is_like(header, key, numeric)):
-        raise InputError(
-            f"seems to have no first column of names: it has values there, such as {rows[0]}"
-        )
-    names, others = [header[index] for index in numeric], sorted(set(words) - {key})
-    info = pd.DataFrame({index: table.column(index, strict=False) for index in others})
-    info = info.set_axis([header[index] for index in others], axis=1)
-    matrix = _assemble(values, pd.Index(rows), names, info, may_rename=id_column is None)
+    key = None if id_column is None else find_id_column(header, id_column)
+    numeric = [index for index in rest if index != key and not _holds_words(table, index)]
+    if first != key and _is_values(table, first):
+        numeric.insert(0, first)
+    others = sorted({first, *rest} - set(numeric))
+    words = pd.DataFrame({index: table.column(index) for index in others}, range(len(table)))
+    values = pd.DataFrame(table.numbers(numeric), columns=[header[n] for n in numeric], copy=False)
+    matrix = _assemble(values, words.set_axis([header[n] for n in others], axis=1), id_column)
     if not top:
         return matrix
     traits = about_samples.column(first)
-    described = pd.DataFrame([about_samples.column(index) for index in numeric], names, traits)
-    described = described.loc[:, list(map(is_named_as_trait, traits))]
+    described = pd.DataFrame([about_samples.column(n) for n in numeric], values.columns, traits)
+    described = described.loc[:, [bool(TRAIT.fullmatch(name)) for name in traits]]
     note = f"These rows describe the samples, and are not values: {listed(traits)}."
     return replace(matrix, sample_info=described, notes=(*matrix.notes, note))
 
 
 def from_frame(frame: pd.DataFrame, id_column: str | None = None) -> MatrixFile:
-    if frame.index.nlevels > 1:
-        frame = frame.reset_index(allow_duplicates=True)
     frame = frame.infer_objects() if (frame.dtypes == np.dtype(object)).any() else frame
-    header = list(map(str, frame.columns))
+    names = list(map(str, frame.columns))
     is_value = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
-    is_other, rows = ~is_value, frame.index
-    key = None
-    if id_column is not None and id_column != frame.index.name:
-        key = find_id_column(header, id_column)
-    elif isinstance(rows, pd.RangeIndex):
-        named = [bool(_ID.search(name.replace("_", " "))) for name in header]
-        key = next(iter([*np.flatnonzero(is_other), *np.flatnonzero(named)]), None)
-    elif rows.name is None and rows.dtype.kind == "i" and is_other[:1].any():
-        key = 0 if _were_row_numbers(rows, frame.iloc[:, 0]) else None
-    if key is not None:
-        rows = pd.Index(frame.iloc[:, key])
-        is_value[key] = is_other[key] = False
-    if not is_value.any() or frame.empty:
+    is_value &= np.array([not (_ID.search(name) and is_about_genes(name)) for name in names], bool)
+    if id_column is not None and id_column not in frame.index.names:
+        is_value[find_id_column(names, id_column)] = False
+    index = frame.index.to_frame(False).set_axis([n or "" for n in frame.index.names], axis=1)
+    words = pd.concat([index, frame.loc[:, ~is_value].reset_index(drop=True)], axis=1)
+    if isinstance(frame.index, pd.RangeIndex) and not is_value.all():
+        words = words.iloc[:, 1:]
+    values = frame if is_value.all() else frame.loc[:, is_value]
+    return _assemble(values, words.rename(columns=str), id_column)
+
+
+def _assemble(values: pd.DataFrame, words: pd.DataFrame, id_column: str | None) -> MatrixFile:
+    """From a table's columns of numbers, and its others, of which one names the rows."""
+    if values.empty:
         raise InputError("has no columns of numbers")
-    values = (frame if is_value.all() else frame.loc[:, is_value]).to_numpy(float, na_value=np.nan)
-    names = [name for name, chosen in zip(header, is_value, strict=True) if chosen]
-    info = frame.loc[:, is_other].rename(columns=str)
-    return _assemble(values, rows, names, info, may_rename=id_column is None)
-
-
-def _assemble(
-    values: Floats, rows: pd.Index, names: list[str], words: pd.DataFrame, *, may_rename: bool
-) -> MatrixFile:
-    """From a table's columns of numbers and of `words`."""
-    notes = []
-    if may_rename and not rows.is_unique and (better := _column_of_ids(words)) is not None:
-        notes.append(f"The first column repeats its names, so rows are named by {better!r}.")
-        ids = [str(name) or old for name, old in zip(words[better], rows, strict=True)]
-        rows, words = pd.Index(ids), words.drop(columns=better)
-    frame = pd.DataFrame(values, rows, names, copy=False)
-    info = words.reset_index(drop=True).reindex(range(len(rows))).set_axis(rows)
-    return MatrixFile(frame, row_info=info, notes=tuple(notes), is_plain_table=True)
+    if id_column is None and words.shape[1] > 1 and _are_row_numbers(words):
+        words = words.iloc[:, 1:]
+    names, notes = words.columns.tolist(), []
+    keys = [place for place, name in enumerate(names) if not TRAIT.fullmatch(name)]
+    if id_column is not None:
+        keys = [find_id_column(names, id_column)]
+    elif keys and not words.iloc[:, keys[0]].is_unique:
+        for key in [key for key in keys if _are_ids(words.iloc[:, key])][:1]:
+            notes.append(
+                f"The first column repeats its names, so rows are named by {names[key]!r}."
+            )
+            keys = [key]
+    rows = pd.Index(words.iloc[:, keys[0]] if keys else range(1, len(values) + 1)).rename(None)
+    info = words.loc[:, ~np.isin(range(len(names)), keys[:1])]
+    matrix = MatrixFile(values.set_axis(rows), row_info=info, notes=tuple(notes))
+    return replace(matrix, is_plain_table=True, lacks_row_names=not keys)
 
 
 def find_id_column(header: Sequence[str], name: str) -> int:
-    for names in (list(header), [each.lower() for each in header]):
-        for spelling in (name, name.lower()):
-            if spelling in names:
-                return names.index(spelling)
+    for names, spelling in ((list(header), name), ([n.lower() for n in header], name.lower())):
+        if spelling in names:
+            return names.index(spelling)
     raise InputError(f"has no column {name!r} to name its rows, only: {listed(header, 8)}")
 
 
-def _column_of_ids(words: pd.DataFrame) -> str | None:
-    for name, column in words.loc[:, ~words.columns.duplicated(keep=False)].items():
-        cells = column.astype(str).tolist()
-        is_id = _ID.search(str(name).replace("_", " ")) or platform_of(cells)
-        if is_id and column.is_unique:
-            return str(name)
-    return None
+def _are_ids(column: "pd.Series[str]") -> bool:
+    is_id = _ID.search(str(column.name)) or platform_of(column.astype(str).tolist())
+    return bool(is_id) and column.is_unique
+
+
+def _are_row_numbers(words: pd.DataFrame) -> bool:
+    """R and pandas keep them through sorting and filtering. The ids of probe sets are larger."""
+    numbers = pd.to_numeric(words.iloc[:, 0], errors="coerce")
+    is_old = not words.columns[0] and (numbers < _MOST_ROWS).all() and words.iloc[:, 1].is_unique
+    return bool(is_old or (numbers - np.arange(len(numbers))).isin([0, 1]).all())
 
 
 def _rows_about_samples(table: Table) -> int:
@@ -136,53 +113,23 @@ def _rows_about_samples(table: Table) -> int:
         # RIN and AGE are genes too, but only words are surely no values.
         are_words = not any(NUMBER.fullmatch(cell) for cell in cells) and set(cells) - MISSING
         is_unit = are_words and len(set(cells)) == 1 < len(cells) and cells[0][0].isalpha()
-        if not (is_unit or name in _CLASS_ROWS or (are_words and is_named_as_trait(name))):
+        if not (is_unit or name in _CLASS_ROWS or (are_words and TRAIT.fullmatch(name))):
             return row
     return min(len(table) - 1, 20)
 
 
-def _has_old_row_numbers(table: Table, first: int, names: int) -> bool:
-    if table.header[first] or names != first + 1:
-        return False
-    numbers = table.column(first)
-    return all(map(str.isdecimal, numbers)) and _were_row_numbers(
-        map(int, numbers), table.column(names, strict=False)
-    )
-
-
-def _were_row_numbers(numbers: Iterable[int], names: Iterable[Any]) -> bool:
-    """R and pandas keep them through sorting and filtering. Entrez ids are mostly larger."""
-    return max(numbers, default=0) < _MOST_ROWS and not repeated(names)
-
-
-def _are_values(names: list[str], values: Floats, *, is_named_as_sample: bool) -> bool:
-    """Whether the column that should name the rows is one more sample."""
-    some = names[:500]
-    if 2 * sum(map(bool, map(_FRACTION.fullmatch, some))) > len(some):
-        return True
-    if not all(name.isascii() and name.isdecimal() for name in some):
-        return False
-    both = np.column_stack([np.array(some, float), values[:500]])
-    is_first = np.arange(both.shape[1]) == 0
-    is_related = len(some) >= 20 and likeness_to(~is_first, both)[0] > 0.8
-    if is_related and not has_other_range(both, ~is_first, is_first)[0]:
-        return True
-    return is_named_as_sample and bool(repeated(names))
+def _is_values(table: Table, first: int) -> bool:
+    """Whether the first column, which should name the rows, is one more of values."""
+    name = table.header[first]
+    is_named_as_ids = is_about_genes(name) or _ID.search(name) or is_corner(name)
+    return not (is_named_as_ids or table.holds_text(first) or table.numbers_its_rows(first))
 
 
 def _holds_words(table: Table, index: int) -> bool:
     """Chromosomes and featureCounts' lists of exons start with numbers, but go on with words."""
-    if table.holds_text(index):
-        return True
-    if is_named_as_annotation(table.header[index]):
+    if is_about_genes(table.header[index]):
         try:
             table.numbers([index])
         except InputError:
             return True
-    return False
-
-
-def _is_like(header: Row, index: int, samples: list[int]) -> bool:
-    """Whether a column is named as a sample is, but for its number."""
-    stem = name_pattern(header[index])
-    return "0" in stem and any(stem == name_pattern(header[sample]) for sample in samples)
+    return table.holds_text(index)

@@ -13,7 +13,7 @@ from rdn.io.genes.annotation import SEVERAL, annotate
 from rdn.io.genes.candidates import read_candidates
 from rdn.io.genes.gtf import read_gtf, read_lengths
 from rdn.io.genes.matching import find_genes, match_genes
-from rdn.io.matrices.kinds.recognize import Reading
+from rdn.io.matrices.kinds import Reading
 from rdn.io.tables.sample_names import name_finder
 from rdn.io.tables.sample_sheet import require_column, spelling_notes
 from rdn.notes import Notes
