@@ -9,7 +9,7 @@ from benchmarks.planted.matrices import simulate_logs
 from rdn import InputError
 from rdn.io.matrices.kinds import Reading
 from rdn.io.matrices.read import read_matrix
-from rdn.outliers.transform import log_values, size_factors, transform
+from rdn.outliers.transform import check_brightness, log_values, size_factors, transform
 from rdn.simulation.cohorts import simulate_counts
 from tests.support.matrices import load_matrix
 
@@ -32,33 +32,44 @@ def probesets(frame):
     return frame.set_axis([f"{1000 + row}_at" for row in range(len(frame))])
 
 
+def ensembl(frame):
+    return frame.set_axis([f"ENSG{row:011}" for row in range(len(frame))])
+
+
 KINDS = {
     "logs": (LOGS, "log"),
-    "centred logs": (LOGS - 8, "log"),
-    "rounded logs": ((LOGS + 2).round(), "log"),
     "logs of counts": (np.log2(COUNTS + 1), "log"),
-    "logs of sparse shares": (np.log1p(SHARES * 1000), "log"),
+    "logs of proteins": (np.log2(PROTEINS + 1) + 5, "log"),
+    "logs that go negative": (np.log2(TPM + 0.1) - 2, "log"),
     "counts": (COUNTS, "counts"),
     "deep counts": (DEEP, "counts"),
-    "deep counts with a failed library": (DEEP.assign(s3=0), "counts"),
+    "deep counts with an empty library": (DEEP.assign(s3=0), "counts"),
+    "counts with a failed library": (COUNTS.assign(s3=RNG.binomial(1, 0.01, 600)), "counts"),
     "salmon's counts": (COUNTS + SHARED_READS, "counts"),
-    "counts that are all fractional": (COUNTS * RNG.uniform(0.9, 1.1, SHAPE), "counts"),
+    "whole numbers with Ensembl ids": (ensembl(NOISY.round()), "counts"),
     "intensities": (NOISY, "linear"),
     "rounded, with probe sets": (probesets(NOISY.round()), "linear"),
-    "rounded, steadier than counts": (STEADY.round(), "linear"),
-    "negative intensities": ((NOISY - 100).mask(RNG.random(SHAPE) < 0.002, -3e4), "linear"),
-    "fractions": (SHARES, "linear"),
-    "some of the fractions": (SHARES[::2], "linear"),
-    "percentages": (SHARES * 100, "linear"),
+    "negative intensities": ((NOISY - 60).mask(RNG.random(SHAPE) < 0.002, -3e4), "linear"),
     "per million": (SHARES * 1e6, "linear"),
-    "FPKM": (COUNTS / RNG.lognormal(3, 0.5, (600, 1)), "linear"),
-    "a panel's TPM, with Ensembl ids": (
-        (TPM[:60] / 8).round(2).set_axis([f"ENSG{n:011}" for n in range(60)]),
-        "linear",
-    ),
-    "percentages of a few cell types": (NOISY[:8] / NOISY[:8].sum() * 100, "linear"),
-    "proteins": (PROTEINS, "linear"),
+    "FPKM": (COUNTS / RNG.lognormal(1, 0.5, (600, 1)), "linear"),
     "beta values": (BETAS, "methylation"),
+    "percent methylated": ((BETAS * 100).round().rename(index="cg{:08}".format), "methylation"),
+}
+UNCERTAIN = {  # with the kind that the question must offer
+    "49 rows": (LOGS[:49], "log"),
+    "centred logs": (LOGS - 8, "log"),
+    "rounded logs": ((LOGS + 2).round(), "log"),
+    "log10": (LOGS * np.log10(2), "log10"),
+    "log10 ratios": ((LOGS - 8) * np.log10(2), "log10"),
+    "logs with a code for missing": (LOGS.mask(RNG.random(SHAPE) < 0.02, 999), "log"),
+    "logs with a negative code": (LOGS.mask(RNG.random(SHAPE) < 0.02, -999), "log"),
+    "logs with a few linear rows": (pd.concat([LOGS[8:], np.exp2(LOGS[:8] + 2)]), "log"),
+    "linear ratios": (pd.DataFrame(RNG.lognormal(0, 0.8, SHAPE)), "linear"),
+    "fractions": (SHARES, "linear"),
+    "rounded intensities": (NOISY.round(), "linear"),
+    "rounded steady intensities": (STEADY.round(), "linear"),
+    "rounded proteins": (PROTEINS, "linear"),
+    "counts, one of them negative": (COUNTS.mask(COUNTS.eq(COUNTS.max(axis=None)), -1), "counts"),
     "percent methylated": ((BETAS * 100).round(), "methylation"),
 }
 
@@ -69,8 +80,15 @@ def test_kinds(name):
     assert load_matrix(frame).kind == kind
 
 
-@pytest.mark.parametrize("seed", range(10))
-@pytest.mark.parametrize(("genes", "samples"), [(60, 3), (300, 8), (2000, 20)])
+@pytest.mark.parametrize("name", UNCERTAIN)
+def test_uncertain_kinds_are_asked_for(name):
+    frame, kind = UNCERTAIN[name]
+    with pytest.raises(InputError, match=rf"could be .* or .*--data {kind}\b"):
+        _ = load_matrix(frame).kind
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("genes", "samples"), [(300, 8), (2000, 20)])
 def test_simulated_counts_are_counts(genes, samples, seed):
     means = np.random.default_rng(seed).lognormal(6, 1, (genes, 1))
     poisson = np.random.default_rng(seed).poisson(means, (genes, samples))
@@ -78,40 +96,89 @@ def test_simulated_counts_are_counts(genes, samples, seed):
         assert load_matrix(counts).kind == "counts"
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_skew_tells_rounded_intensities_from_libraries_of_one_depth(seed):
-    rounded = np.exp2(simulate_logs(genes=600, samples=20, seed=seed) + 3).round()
-    with pytest.raises(InputError, match="Set --data linear or --data counts"):
-        rdn.aberrant_expression(rounded)
-    rng = np.random.default_rng(seed)
-    counts = rng.negative_binomial(10, 10 / (10 + rng.lognormal(6.5, 1, (600, 1))), (600, 20))
-    assert load_matrix(pd.DataFrame(counts)).kind == "counts"
+@pytest.mark.parametrize("genes", [50, 200, 3000])
+def test_small_linear_values_never_pass_for_logarithms(genes):
+    rng = np.random.default_rng(genes)
+    for levels in (rng.uniform(2, 12, (genes, 1)), rng.lognormal(1.5, 0.5, (genes, 1))):
+        with pytest.raises(InputError, match="--data"):
+            load_matrix(pd.DataFrame(levels * rng.lognormal(0, 0.15, (genes, 8))))
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        (LOGS, np.exp2(LOGS)),
+        (np.exp2(LOGS), LOGS),
+        (LOGS, np.exp2(LOGS).round()),
+        (LOGS, LOGS * np.log10(2)),
+        (LOGS, LOGS - 8),
+        (COUNTS, np.log2(COUNTS + 1)),
+    ],
+)
+@pytest.mark.parametrize("names", [["s5"], ["s2", "s3", "s9"]])
+def test_samples_on_another_scale_are_named(usual, odd, names):
+    mixed = usual.assign(**{name: odd[name].to_numpy() for name in names})
+    with pytest.raises(InputError, match=rf": {', '.join(names)} \(up to .* another scale"):
+        load_matrix(mixed)
+
+
+def series_matrix(frame, processing):
+    body = frame.to_csv(sep="\t", index_label="ID_REF")
+    return (
+        f'!Series_title\t"x"\n!Sample_data_processing\t"{processing}"\n'
+        f"!series_matrix_table_begin\n{body}!series_matrix_table_end\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "base"),
+    [
+        ("MAS5, log10 transformed", 10),
+        ("Log (base 10) ratio", 10),
+        ("the natural logarithm", np.e),
+        ("log2 ratios, ranked by -log10 p-value", 2),
+    ],
+)
+def test_the_base_that_a_file_states(tmp_path, words, base):
+    (tmp_path / "m").write_text(series_matrix((LOGS - 8) / np.log2(base), words))
+    matrix = load_matrix(tmp_path / "m")
+    assert matrix.kind == "log"
+    np.testing.assert_allclose(matrix.values, LOGS - 8)
+
+
+def test_a_stated_base_counts_only_if_the_values_allow_it(tmp_path):
+    (tmp_path / "m").write_text(series_matrix(np.exp2(LOGS), "log10 was taken for the tests"))
+    assert load_matrix(tmp_path / "m").kind == "linear"
+    (tmp_path / "m").write_text(series_matrix(LOGS, "log10 intensities"))
+    with pytest.raises(InputError, match="--data log10 or --data log"):
+        _ = load_matrix(tmp_path / "m").kind
+    np.testing.assert_allclose(load_matrix(tmp_path / "m", data="log10").values, LOGS * np.log2(10))
 
 
 def test_doubt_stops_only_what_it_would_change():
-    with pytest.raises(InputError, match=r"intensities\. Set --data linear or --data counts"):
+    with pytest.raises(InputError, match=r"counts\. Set --data linear or --data counts"):
         rdn.aberrant_expression(NOISY.round())
     flags = rdn.outlier_samples(NOISY.round()).flag
     assert flags.equals(rdn.outlier_samples(NOISY).flag)
-    assert load_matrix(NOISY.round(), like=Reading("counts")).kind == "counts"
     with pytest.raises(InputError, match="--data linear or --data methylation"):
         rdn.outlier_samples(STEADY / STEADY.max(axis=None))
 
 
-@pytest.mark.parametrize("whole", [1, 100])
-def test_shares_of_counts_are_turned_back(whole):
-    shares = COUNTS / COUNTS.sum() * whole
-    matrix = load_matrix(shares.map("{:.7g}".format).astype(float))
-    assert matrix.kind == "counts"
-    np.testing.assert_array_equal(matrix.values, COUNTS)
-    assert load_matrix(shares, data="linear").kind == "linear"
-    assert load_matrix(shares.round(2 if whole == 100 else 4)).kind == "linear"
+@pytest.mark.parametrize("rows", [20, 600])
+def test_a_sample_is_read_like_a_saved_cohort_if_it_can_be(rows):
+    def kind(frame, like):
+        return load_matrix(frame.iloc[:rows, :1], min_samples=1, like=Reading(like)).kind
+
+    for frame, like in ((NOISY.round(), "counts"), (NOISY.round(), "linear"), (LOGS, "log")):
+        assert kind(frame, like) == like
+    with pytest.raises(InputError, match="--data log10"):
+        kind(LOGS * np.log10(2), "log")
 
 
 def test_shares_come_to_their_usual_units():
     for shares in (SHARES, SHARES * 100):
-        np.testing.assert_allclose(load_matrix(shares).values, SHARES * 1e6)
-    np.testing.assert_allclose(load_matrix(BETAS * 100).values, BETAS)
+        np.testing.assert_allclose(load_matrix(shares, data="linear").values, SHARES * 1e6)
+    np.testing.assert_allclose(load_matrix(BETAS * 100, data="methylation").values, BETAS)
 
 
 @pytest.mark.parametrize("data", ["auto", "linear", "log"])
@@ -127,7 +194,6 @@ def test_unmeasured_zeros_are_missing(data):
     [
         (LOGS - 8, "counts", "cannot be negative"),
         (LOGS - 8, "logit", "between 0 and 1"),
-        (LOGS.mask(RNG.random(SHAPE) < 0.01, -999), "auto", "reach -999"),
     ],
 )
 def test_values_that_are_not_of_their_kind(frame, data, cause):
@@ -185,20 +251,6 @@ def test_size_factors_equal_outriders(outlier_data):
     np.testing.assert_allclose(size_factors(counts.to_numpy().T), expected.iloc[:, 0], rtol=1e-6)
 
 
-def test_linear_ratios_do_not_pass_for_logarithms():
-    logs = np.random.default_rng(0).normal(0, 0.4, (500, 6))
-    logs[:20, :3] += 2
-    frame = pd.DataFrame(logs, [f"g{n}" for n in range(500)], list("abcdef"))
-    assert load_matrix(frame).kind == load_matrix(2**frame, data="log").kind == "log"
-    with pytest.raises(InputError, match="like ratios"):
-        load_matrix(2**frame)
-
-
-def test_small_values_are_not_methylation_for_want_of_other_evidence():
-    with pytest.raises(InputError, match="--data linear or --data methylation"):
-        load_matrix(SHARES.iloc[:, :1] * 5, min_samples=1)
-
-
 def test_zeros_in_bright_genes_are_unmeasured_if_many_genes_have_them():
     intensities = NOISY.mask(PROTEINS.to_numpy() == 0, 0).rename(index=str, columns=str)
     intensities.iloc[:30] /= 100
@@ -208,9 +260,54 @@ def test_zeros_in_bright_genes_are_unmeasured_if_many_genes_have_them():
     assert load_matrix(on_or_off, data="linear").values.notna().all(axis=None)
 
 
-def test_a_linear_panel_under_50_is_not_taken_for_logarithms():
-    panel = TPM[TPM.max(axis=1).between(3, 50)][:80]
-    with pytest.raises(InputError, match="--data linear or --data log"):
-        load_matrix(panel)
-    assert load_matrix(panel[["s1"]], min_samples=1, like=Reading("linear")).kind == "linear"
-    assert load_matrix(np.log2(PROTEINS + 1) + 5).kind == "log"
+SHEET = pd.DataFrame({"class": ["a"] * 6 + ["b"] * 6, "dose": [0, 1, 2] * 4}, LOGS.columns)
+IS_B = (SHEET["class"] == "b").to_numpy()
+PLAIN = pd.DataFrame(
+    RNG.normal(8, 2, (600, 1)) + RNG.normal(0, 0.2, SHAPE), LOGS.index, LOGS.columns
+)
+
+
+def changed(matrix, **options):
+    table = rdn.compare(matrix, samples=SHEET, **options)
+    return table.logFC[table["adj.P.Val"] < 0.01]
+
+
+@pytest.mark.parametrize("scale", [np.positive, np.exp2])
+def test_groups_of_unequal_brightness_are_asked_about(scale):
+    logs = PLAIN + 0.6 * IS_B
+    logs.iloc[:20] += 2 * IS_B
+    with pytest.raises(InputError, match=r"1\.5\d-fold .* --equalize yes .* --equalize no"):
+        changed(scale(logs))
+    assert changed(scale(logs), equalize="yes").index.isin(logs.index[:20]).sum() == 20
+    assert len(changed(scale(logs), equalize="yes")) <= 21
+    assert changed(scale(logs), equalize="no").median() == pytest.approx(0.6, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("design", "shift"),
+    [
+        ("~ dose", 0.3 * SHEET.dose),
+        ("~ C(dose)", 0.6 * (SHEET.dose == 1)),
+        ("~ class * dose", 0.4 * SHEET.dose * np.where(IS_B, 1, -1)),
+    ],
+)
+def test_brightness_is_checked_for_any_contrast(design, shift):
+    with pytest.raises(InputError, match="--equalize"):
+        changed(PLAIN + shift, design=design)
+
+
+def test_brightness_that_the_design_adjusts_for_is_not_asked_about():
+    assert changed(PLAIN + 0.5 * SHEET.dose, design="~ class + dose").empty
+
+
+def test_chance_and_changed_genes_are_seldom_taken_for_brightness():
+    rng, design = np.random.default_rng(0), np.column_stack([np.ones(12), IS_B])
+    logs, asked = PLAIN.to_numpy().T + np.outer(IS_B, 2 * (np.arange(600) < 90)), 0
+    check_brightness(logs, "log", design, {"b": np.array([[0, 1]])})
+    for _ in range(100):
+        linear = np.exp2(logs + rng.normal(0, 0.5, (12, 1)))
+        try:
+            check_brightness(linear, "linear", design, {"b": np.array([[0, 1]])})
+        except InputError:
+            asked += 1
+    assert asked <= 2

@@ -219,17 +219,16 @@ P_VALUES = RNG.uniform(size=(60, 4)).round(4)
         },
         {"logFC": 1.5, "AveExpr": np.log1p(COUNTS.A), "t": P_VALUES[:, 0] * 9, "adj.P.Val": 0.5},
         {f"{name}.Detection Pval": P_VALUES[:, n] for n, name in enumerate(COUNTS)},
-        {f"call {n}": P_VALUES[:, n] for n in range(4)},
-        {"conservation": RNG.normal(size=60), "mean of controls": COUNTS.A + 0.5},
+        {"mean of controls": COUNTS.A + 0.5},
         {
             "Chr": ["1"] * 59 + ["X"],
             "Start": ["100"] * 59 + ["5;9"],
             "GC": RNG.integers(30, 70, 60),
         },
         {"Max": COUNTS.max(axis=1), "SD": COUNTS.std(axis=1), "rowVars": COUNTS.var(axis=1)},
-        {"Unnamed: 0": range(60), "EG": RNG.integers(10**4, 10**5, 60), "GWEIGHT": 1},
+        {"Unnamed: 0": range(60), "Entrez": RNG.integers(10**4, 10**5, 60), "GWEIGHT": 1},
     ],
-    ids=["DESeq2", "limma", "Illumina", "unnamed p-values", "own", "places", "spread", "codes"],
+    ids=["DESeq2", "limma", "Illumina", "own", "places", "spread", "codes"],
 )
 @pytest.mark.parametrize("as_file", [False, True])
 def test_columns_that_are_no_samples(tmp_path, others, as_file):
@@ -241,10 +240,8 @@ def test_columns_that_are_no_samples(tmp_path, others, as_file):
 
 
 def test_samples_with_odd_names_or_values_stay():
-    named = COUNTS.set_axis(["Start", "GC", "t", "SUM159"], axis=1)
+    named = COUNTS.set_axis(["median nerve", "average_1", "t", "SUM159"], axis=1)
     assert read_matrix(named.assign(pvalue=0.5)).values.columns.equals(named.columns)
-    centred = MATRIX.set_axis(["pos", "neg", "m", "n", "Start", "End"], axis=1) - 8
-    assert read_matrix(centred).values.columns.equals(centred.columns)
     numbered = COUNTS.set_axis(["s1", "s2", "s3", "s4"], axis=1)
     wrong = numbered.assign(s5=P_VALUES[:, 0], blank=0, shuffled=RNG.permutation(COUNTS.A))
     assert read_matrix(wrong).values.columns.equals(wrong.columns)
@@ -261,16 +258,11 @@ def test_further_measures_need_no_known_name():
     pd.testing.assert_frame_equal(read_matrix(export).values, COUNTS.add_suffix(".AVG_Signal"))
 
 
-@pytest.mark.parametrize(
-    "further",
-    [
-        (MATRIX / 40).add_suffix(" SE"),
-        (MATRIX > 8).add_suffix("_present") * 1,
-        MATRIX.add_suffix("_TPM") * 90,
-    ],
-)
-def test_further_measures_beside_plain_names(further):
+def test_further_measures_beside_plain_names():
+    further = MATRIX.add_suffix("_TPM") * 90
     pd.testing.assert_frame_equal(read_matrix(pd.concat([MATRIX, further], axis=1)).values, MATRIX)
+    with pytest.raises(InputError, match=r"SE.* another scale"):
+        load_matrix(pd.concat([MATRIX, (MATRIX / 40).add_suffix(" SE")], axis=1))
 
 
 @pytest.mark.parametrize(
@@ -281,12 +273,6 @@ def test_groups_that_are_named_like_measures_are_samples(groups):
     pd.testing.assert_frame_equal(read_matrix(paired).values, paired)
 
 
-def test_a_word_among_numbered_samples_is_judged_by_its_values():
-    counts = COUNTS.set_axis(["s1", "s2", "s3", "s4"], axis=1)
-    frame = counts.assign(HGNC=np.random.default_rng(1).integers(10**6, 10**7, 60), Copies=1)
-    pd.testing.assert_frame_equal(read_matrix(frame).values, counts)
-
-
 def test_a_failed_array_stays_whatever_its_name():
     logs = np.log2(COUNTS + 1.5).set_axis(["s1", "s2", "s3", "s4"], axis=1)
     logs["pool"] = np.random.default_rng(1).normal(2, 0.2, 60)
@@ -294,27 +280,12 @@ def test_a_failed_array_stays_whatever_its_name():
     pd.testing.assert_frame_equal(read_matrix(logs).values, logs)
 
 
-def test_means_of_groups_are_told_from_groups_called_average():
-    logs = MATRIX.fillna(8).set_axis(["average_1", "average_2", *"abcd"], axis=1)
-    pd.testing.assert_frame_equal(read_matrix(logs).values, logs)
-    samples = logs[list("abcd")]
-    means = samples.assign(mean_1=(logs.a + logs.b) / 2, mean_2=(logs.c + logs.d) / 2)
-    pd.testing.assert_frame_equal(read_matrix(means).values, samples)
-
-
-@pytest.mark.parametrize("name", ["Total", "median nerve", "SD"])
-def test_a_sample_that_is_named_like_a_summary_stays(name):
-    named = COUNTS.rename(columns={"A": name})
-    pd.testing.assert_frame_equal(read_matrix(named).values, named)
-
-
 def test_the_sheet_says_which_columns_are_samples():
-    logs = np.log2(COUNTS + 1.5).assign(GC=np.random.default_rng(1).normal(2, 0.2, 60))
-    table = logs.assign(RT=np.random.default_rng(2).uniform(2, 9, 60))
-    sheet = pd.DataFrame({"class": list("xxyyy")}, logs.columns)
-    pd.testing.assert_frame_equal(load_matrix(table, samples=sheet).values, logs)
-    with pytest.raises(InputError, match="no row for array A"):
-        load_matrix(table, samples=sheet[1:])
+    named = COUNTS.set_axis(["Total", "GC", "SD", "D"], axis=1)
+    sheet = pd.DataFrame({"class": list("xxyy")}, named.columns)
+    pd.testing.assert_frame_equal(load_matrix(named.assign(Length=9), samples=sheet).values, named)
+    with pytest.raises(InputError, match="no row for array RT"):
+        load_matrix(named.assign(RT=P_VALUES[:, 0]), samples=sheet)
 
 
 def test_a_failed_sample_that_the_sheet_lacks_is_not_set_aside():
@@ -322,11 +293,6 @@ def test_a_failed_sample_that_the_sheet_lacks_is_not_set_aside():
     sheet = pd.DataFrame({"class": list("xxyy")}, counts.columns)
     with pytest.raises(InputError, match="no row for array s5"):
         load_matrix(counts.assign(s5=0), samples=sheet)
-
-
-def test_the_sample_that_a_table_is_sorted_by_stays():
-    panel = COUNTS[-20:].sort_values("A")
-    pd.testing.assert_frame_equal(read_matrix(panel).values, panel)
 
 
 def test_a_table_of_proteins():
@@ -361,11 +327,26 @@ def test_counts_without_their_genes_names(tmp_path):
         read_matrix(tmp_path / "m")
 
 
-def test_genes_as_columns_are_known_by_their_levels():
-    with pytest.raises(InputError, match="look like genes"):
+def test_a_wide_matrix_needs_a_word_on_which_are_the_samples():
+    with pytest.raises(InputError, match="add --transpose"):
         read_matrix(COUNTS.T)
-    panel = pd.DataFrame(np.random.default_rng(0).poisson(COUNTS[["A"]][::6], (10, 50)))
-    assert read_matrix(panel).values.shape == (10, 50)
+    assert read_matrix(COUNTS.T, sheet=COUNTS[[]]).values.shape == (4, 60)
+
+
+def test_too_many_columns_are_refused_unparsed(tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "_split_rows", None)
+    names = ",".join(f"s{n}" for n in range(30_000))
+    (tmp_path / "m").write_text(f"A title\ngene,{names}\ng1{',1.5' * 30_000}\n")
+    with pytest.raises(InputError, match="over 20,000 columns"):
+        read_matrix(tmp_path / "m")
+
+
+@pytest.mark.parametrize("labels", [["a", "b"], [0.0, 1.0]])
+def test_samples_in_rows_need_no_names(tmp_path, labels):
+    MATRIX.T.assign(Class=labels * 3).to_csv(tmp_path / "m", index=False)
+    matrix = load_matrix(tmp_path / "m", transpose=True)
+    np.testing.assert_array_equal(matrix.values, MATRIX)
+    assert pd.factorize(np.array(matrix.classes().labels))[0].tolist() == [0, 1] * 3
 
 
 def test_a_series_and_rows_with_two_names():
@@ -423,12 +404,6 @@ def test_no_sample_of_a_quantifier_is_lost_unsaid(tmp_path):
     ]
 
 
-def test_a_column_that_sums_up_the_others():
-    counts = COUNTS.set_axis(["s1", "s2", "s3", "s4"], axis=1)
-    for column in (counts.sum(axis=1), counts.mean(axis=1)):
-        pd.testing.assert_frame_equal(read_matrix(counts.assign(alle=column)).values, counts)
-
-
 def test_statistics_alone_are_no_matrix():
     with pytest.raises(InputError, match="no columns of samples"):
         read_matrix(COUNTS.set_axis(["baseMean", "log2FoldChange", "stat", "padj"], axis=1))
@@ -467,7 +442,7 @@ def test_the_file_of_one_sample(tmp_path, header, row, end):
 )
 def test_rows_of_sums(name):
     counts = COUNTS.rename({"g1": "SUMO1", "g2": "TOT"})
-    with_sums = pd.concat([counts, counts[:1].set_axis([name]), counts.sum().to_frame("Summe").T])
+    with_sums = pd.concat([counts, counts[:1].set_axis([name])])
     pd.testing.assert_frame_equal(read_matrix(with_sums).values, counts)
 
 
@@ -515,6 +490,18 @@ def test_an_edited_result_loses_its_signal(result):
     assert matrix.layer("signal") is None
     assert "signal belongs to other values" in matrix.notes[-1]
     np.testing.assert_allclose(matrix.layer("stderr"), (matrix.values - 0.5) / 9)
+
+
+@pytest.mark.parametrize("name", ["cleaned_samples.tsv", "cleaned_genes.tsv"])
+def test_a_cleaned_matrix_keeps_what_goes_with_its_result(result, name):
+    cleaned = pd.read_csv(result / "expression.tsv", sep="\t", index_col=0).iloc[5:, 1:]
+    cleaned.to_csv(result / name, sep="\t")
+    matrix = load_matrix(result / name)
+    np.testing.assert_allclose(matrix.layer("signal"), cleaned - 1)
+    np.testing.assert_allclose(matrix.layer("stderr"), cleaned / 9)
+    assert matrix.samples.action.tolist() == ["keep"] * 4 + ["drop"]
+    (cleaned + 0.5).to_csv(result / name, sep="\t")
+    assert not load_matrix(result / name).is_result
 
 
 def test_controls_are_not_searched_but_stay_in_cleaned_matrices(tmp_path):

@@ -106,7 +106,7 @@ def _decide(
     if len(kinds) == 1:
         return kinds[0], ""
     start = f"has under {_FEWEST_ROWS} rows, whose values" if is_short else "has values that"
-    span = f"from {genes.min(axis=None):.4g} to {genes.max(axis=None):.4g}"
+    span = f"from {genes.min(axis=None):g} to {genes.max(axis=None):g}"
     names = " or ".join(_NAMES.get(kind, kind) for kind in kinds)
     choices = " or ".join(f"--data {kind}" for kind in kinds) if option == "--data" else option
     question = f"{start} run {span}, and could be {names}. Set {choices}."
@@ -138,7 +138,7 @@ def _common_range(genes: pd.DataFrame, option: str) -> _Kinds:
     usual = np.bincount(ranges).argmax()
     if (differs := (ranges != usual) & (low < high)).any() and len(genes) >= _FEWEST_ROWS:
         odd, others = (
-            f"{listed(genes.columns[each].tolist(), most)} (up to {high[each].max():.4g})"
+            f"{listed(genes.columns[each].tolist(), most)} (up to {high[each].max():g})"
             for each, most in ((differs, 10), (ranges == usual, 2))
         )
         raise InputError(
