@@ -43,7 +43,7 @@ def aberrant_expression(
     overwrite: bool = False,
     samples: Table | None = None,
     exclude: Paths = (),
-    data: Literal["auto", "log", "counts", "linear", "methylation"] = "auto",
+    data: Literal["auto", "log", "log10", "ln", "counts", "linear", "methylation"] = "auto",
     transpose: bool = False,
     id_column: str | None = None,
     covariates: str | Iterable[str] = (),

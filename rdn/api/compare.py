@@ -34,7 +34,10 @@ COMPARISON = {
 
 @documented(
     **COMPARISON,
-    data=Parameter("The kind of values that the matrix holds. Linear ones are turned into log2."),
+    equalize=Parameter(
+        "Whether to bring a plain matrix's samples to one brightness. By default, linear values "
+        "are scaled and logarithms are not, and rdn asks if the groups differ in brightness."
+    ),
 )
 def compare(
     matrix: Matrix,
@@ -48,7 +51,8 @@ def compare(
     min_fold: float = 1.0,
     annotation: StrPath | None = None,
     exclude: Paths = (),
-    data: Literal["auto", "log", "linear", "methylation", "logit"] = "auto",
+    data: Literal["auto", "log", "log10", "ln", "linear", "methylation", "logit"] = "auto",
+    equalize: Literal["auto", "yes", "no"] = "auto",
     transpose: bool = False,
     id_column: str | None = None,
     report: bool = True,

@@ -47,14 +47,14 @@ SHARED = {
         "MATRIX",
         "It may be an AnnData, or a data frame with a column per sample.",
     ),
-    "data": Parameter("The kind of values that the matrix holds."),
+    "data": Parameter("The kind of values that the matrix holds; log is log2."),
     "transpose": Parameter("The samples are the rows of the matrix."),
     "id_column": Parameter("The column that names the rows. By default, the first.", "NAME"),
     "report": Parameter("Write report.html."),
 }
 DECLARED: dict[Callable[..., Any], dict[str, Parameter]] = {}
 
-DataKind = Literal["auto", "log", "counts", "linear", "methylation", "logit"]
+DataKind = Literal["auto", "log", "log10", "ln", "counts", "linear", "methylation", "logit"]
 
 
 def documented(**own: Parameter) -> Callable[[Function], Function]:

@@ -12,7 +12,7 @@ from rdn.arrays import Bools, Ints
 from rdn.chip.probeset_types import ProbesetType, probeset_types
 from rdn.errors import InputError, blaming, check_choice, counted, listed, option
 from rdn.io.exclusions import excluded_arrays
-from rdn.io.matrices.axes import MAX_SAMPLES
+from rdn.io.matrices import axes
 from rdn.io.matrices.classes import Classes, decide_classes
 from rdn.io.matrices.contents import MatrixFile
 from rdn.io.matrices.kinds import Reading, interpret
@@ -30,7 +30,7 @@ from rdn.outliers.dataset import Dataset
 from rdn.outliers.transform import log_values, transform
 from rdn.paths import StrPath
 
-MIN_SAMPLES = 3
+MIN_SAMPLES, MAX_SAMPLES = 3, axes.MAX_SAMPLES
 KIND_NAMES = {
     "log": "log-scale values",
     "counts": "counts",
@@ -130,7 +130,9 @@ class LoadedMatrix:
         if self.sheet is not None:
             with blaming_sheet(self.sheet_source):
                 sheet = self.samples if column else self.sheet
-                classes = decide_classes(sheet, column, guess_among=list(sheet), is_own_sheet=True)
+                classes = decide_classes(
+                    sheet, column, guess_among=sheet.columns, is_own_sheet=True
+                )
                 if not (column or any(classes.labels)):
                     raise InputError(f"has no column 'class'. {classes.describe()}")
                 return classes

@@ -102,7 +102,7 @@ def test_command_and_cleaned_matrix(cli, tmp_path):
         "-o",
         tmp_path,
     ]
-    assert not cli(*command, "--barghash", "--clean", "--correlation", 1).error
+    assert not cli(*command, "--data", "log", "--barghash", "--clean", "--correlation", 1).error
     table = pd.read_csv(tmp_path / "genes.tsv", sep="\t")
     assert table.columns[:5].tolist() == ["gene", "class", "test", "samples", "decision"]
     assert set(table.decision) == {"remove"}
@@ -122,7 +122,7 @@ def test_command_and_cleaned_matrix(cli, tmp_path):
 )
 def test_each_option_of_barghashs_tests_selects_them(option):
     matrix, sheet = sds(3)
-    table = rdn.outlier_genes(matrix, samples=sheet, **option)
+    table = rdn.outlier_genes(matrix, samples=sheet, data="log", **option)
     assert "gesd" in set(table.test) <= {"gesd", "boxplot+mad"}
     assert table.padjust.isna().all()
     with pytest.raises(InputError, match="no false discovery rate"):

@@ -106,7 +106,7 @@ def _decide(
     if len(kinds) == 1:
         return kinds[0], ""
     start = f"has under {_FEWEST_ROWS} rows, whose values" if is_short else "has values that"
-    span = f"from {genes.min(axis=None):g} to {genes.max(axis=None):g}"
+    span = f"from {np.nanmin(genes):g} to {np.nanmax(genes):g}"
     names = " or ".join(_NAMES.get(kind, kind) for kind in kinds)
     choices = " or ".join(f"--data {kind}" for kind in kinds) if option == "--data" else option
     question = f"{start} run {span}, and could be {names}. Set {choices}."
@@ -123,16 +123,22 @@ def _common_range(genes: pd.DataFrame, option: str) -> _Kinds:
     """The range that all samples have."""
     values, part = genes.to_numpy(), _part(genes)
     low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
-    given, beyond = (np.abs(part) > 0).sum(axis=0), (part > _HIGHEST_LOG) & (part < high)
-    far, near = beyond.sum(axis=0), ((part > _HIGHEST_LOG / 2) & (part <= _HIGHEST_LOG)).sum(axis=0)
+    given, negative = (np.abs(part) > 0).sum(axis=0), (part < 0).sum(axis=0)
+    dim, middling, far = (
+        ((part > start) & (part < end)).sum(axis=0)
+        for start, end in ((1.5, 12), (_HIGHEST_LOG / 2, _HIGHEST_LOG), (_HIGHEST_LOG, high))
+    )
+    # Samples of about one height are not to fall on both sides of a limit.
+    top = np.where(np.abs(high - np.median(high)) < np.median(high) / 4, np.median(high), high)
     # Linear values thin out by degrees, while strays among logarithms leave a gap.
-    is_large = (high > 100) & (far > 0) & ((2 * far > given) | (20 * near >= far))
-    is_large &= (part < 0).sum(axis=0) < 0.4 * given  # Old intensities go negative, but not half.
+    is_large = (top > 100) & (far > 0) & (dim <= 40 * middling + 10)
+    is_large &= negative < 0.4 * given  # Old intensities go negative, but not half of them.
     is_beta = (low >= 0) & (high <= 1) & ((part > 0.5).sum(axis=0) > given / 10)
-    is_odd = np.maximum(high, -low) > _HIGHEST_LOG
     # Centred logarithms pass the limit in some samples and not in others.
-    top = high.min() if (low < 0).all() else high
-    ranges = np.select([is_large, is_beta, is_odd, top > _HIGHEST_LOG10], [0, 1, 2, 3], 4)
+    is_log2 = (top.min() if (low < 0).all() else top) > _HIGHEST_LOG10
+    is_log2 &= (negative < given / 5) | (np.median(low) < 0)
+    is_odd = np.maximum(top, -low) > _HIGHEST_LOG
+    ranges = np.select([is_large, is_beta, is_odd, is_log2], [0, 1, 2, 3], 4)
     if is_large.mean() > 0.5:  # A library that failed is for the searches to find.
         ranges[~(part % 1 > 0).any(axis=0)] = 0
     usual = np.bincount(ranges).argmax()

@@ -141,8 +141,6 @@ def _fit(
     how = _HOW_TESTED.get(matrix.kind, "")
     if matrix.kind == "log" and len(preparation.reference):
         how = "; shifted per sample to one brightness"
-    elif matrix.kind == "counts" and not matrix.is_kind_stated and matrix.values.all(axis=None):
-        how = ", but none is 0. If they are rounded intensities, set --data linear"
     notes.tell(
         f"{matrix.describe_kind()}{how}. Testing {len(preparation.genes):,} of "
         f"{len(matrix.values):,} genes"

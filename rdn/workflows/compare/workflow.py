@@ -8,13 +8,13 @@ import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints
-from rdn.differential.plan import Question
+from rdn.differential.plan import Plan, Question
 from rdn.differential.table import Values
-from rdn.errors import InputError
+from rdn.errors import InputError, check_choice
 from rdn.io.genes.annotation import annotate
 from rdn.io.matrices.classes import Classes, decide_classes
 from rdn.notes import log
-from rdn.outliers.transform import log_values
+from rdn.outliers.transform import check_brightness, log_values
 from rdn.paths import StrPath
 from rdn.plots.attachment import attach
 from rdn.report import content
@@ -34,10 +34,12 @@ def compare_matrix(
     design: str | None,
     contrast: str | Iterable[str | Sequence[object]],
     min_fold: float,
+    equalize: str,
     annotation: StrPath | None,
     report: bool,
 ) -> pd.DataFrame:
     question = Question.parse(design, contrast, min_fold)
+    check_choice("answer to equalize", equalize, ("auto", "yes", "no"))
     files = [GENES, DRIVERS, *[REPORT] * report]
     with open_folder(out, "compare", files, [*given.sources, annotation], overwrite) as folder:
         loaded = load_matrix(given, min_samples=2, keep_controls=True)
@@ -46,9 +48,10 @@ def compare_matrix(
         notes = loaded.notes
         # Any other matrix is taken whole, as limma takes it.
         rows = gene_rows(loaded.file, notes) if loaded.is_result else slice(None)
-        values, preparation = _values(loaded, rows)
+        values, preparation = _values(loaded, rows, equalize)
         known = _samples(loaded, _classes(loaded, class_column, question))
         plan = known.plan(question)
+        _check_brightness(loaded, plan, equalize)
         genes = loaded.values.index[rows].tolist()
         symbols = _symbols(loaded.genes.iloc[rows], genes, annotation)
         comparison = compare_samples(
@@ -89,23 +92,32 @@ def compare_matrix(
 
 
 def _refuse_counts(loaded: LoadedMatrix) -> None:
-    if "counts" not in (loaded.reading.kind, loaded.reading.rival):
-        return
-    found = loaded.reading.doubt if loaded.reading.rival else "holds read counts"
-    raise InputError(
-        f"{loaded.label}: {found}. Counts need a model of their own, such as that of PyDESeq2 "
-        "(https://pydeseq2.readthedocs.io). If the values are intensities, set --data linear."
-    )
+    if loaded.kind == "counts":
+        raise InputError(
+            f"{loaded.label}: holds read counts. Counts need a model of their own, such as that of "
+            "PyDESeq2 (https://pydeseq2.readthedocs.io). For intensities, set --data linear."
+        )
 
 
-def _values(loaded: LoadedMatrix, rows: Ints | slice) -> tuple[Values, str]:
+def _check_brightness(loaded: LoadedMatrix, plan: Plan, equalize: str) -> None:
+    if loaded.is_result or loaded.kind not in ("log", "linear"):
+        if equalize != "auto":
+            loaded.notes.warn("--equalize does nothing to methylation, or to a result of rdn.")
+    elif equalize == "auto":
+        values = loaded.values[plan.design.sheet.index].to_numpy().T
+        contrasts = {each.label: each.combinations for each in plan.contrasts}
+        check_brightness(values, loaded.kind, plan.design.matrix, contrasts)
+
+
+def _values(loaded: LoadedMatrix, rows: Ints | slice, equalize: str) -> tuple[Values, str]:
     """The values, and what was done to them."""
 
     def layer(name: str) -> Floats | None:
         found = loaded.layer(name) if loaded.is_result else None
         return None if found is None else found.to_numpy()[rows].T
 
-    expression, done = log_values(loaded.values.to_numpy()[rows].T, loaded.kind)
+    equalize = "auto" if loaded.is_result else equalize
+    expression, done = log_values(loaded.values.to_numpy()[rows].T, loaded.kind, equalize)
     if not loaded.is_result:
         loaded.notes.tell(f"{loaded.describe_kind()}; {done}.")
     if loaded.kind == "methylation":
