@@ -57,7 +57,7 @@ KINDS = {
 }
 UNCERTAIN = {  # with the kind that the question must offer
     "49 rows": (LOGS[:49], "log"),
-    "centred logs": (LOGS - 8, "log"),
+    "centred logs": (LOGS / 2 - 4, "log"),
     "rounded logs": ((LOGS + 2).round(), "log"),
     "log10": (LOGS * np.log10(2), "log10"),
     "log10 ratios": ((LOGS - 8) * np.log10(2), "log10"),
