@@ -97,12 +97,13 @@ def test_command_and_cleaned_matrix(cli, tmp_path):
         "outliers",
         "genes",
         tmp_path / "m.csv",
+        "--data=log",
         "--samples",
         tmp_path / "sheet.csv",
         "-o",
         tmp_path,
     ]
-    assert not cli(*command, "--data", "log", "--barghash", "--clean", "--correlation", 1).error
+    assert not cli(*command, "--barghash", "--clean", "--correlation", 1).error
     table = pd.read_csv(tmp_path / "genes.tsv", sep="\t")
     assert table.columns[:5].tolist() == ["gene", "class", "test", "samples", "decision"]
     assert set(table.decision) == {"remove"}
