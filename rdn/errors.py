@@ -35,6 +35,14 @@ def option(flag: str, value: str) -> str:
     return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
 
 
+def by_cause(faults: Iterable[str], limit: int) -> list[str]:
+    """Faults as `blaming` words them, with each cause once, after the files that have it."""
+    files: dict[str, list[str]] = {}
+    for file, colon, cause in (fault.partition(": ") for fault in faults):
+        files.setdefault(colon + cause, []).append(file)
+    return [listed(names, limit) + cause for cause, names in files.items()]
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {plural(number, noun)}"
 

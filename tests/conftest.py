@@ -91,10 +91,11 @@ def cli(monkeypatch, capsys):
 
 @pytest.fixture
 def services(monkeypatch, tmp_path):
-    """Bioconductor and GEO with nothing in them yet, and an empty cache."""
+    """Bioconductor, GEO and ArrayExpress with nothing in them yet, and an empty cache."""
     with serve() as running:
         monkeypatch.setenv("RDN_BIOCONDUCTOR", f"{running.address}/bioc")
         monkeypatch.setenv("RDN_GEO", f"{running.address}/geo")
+        monkeypatch.setenv("RDN_ARRAYEXPRESS", f"{running.address}/biostudies")
         monkeypatch.setenv("RDN_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(web, "PAUSES", (0, 0))
         yield running

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-@documented(files=Parameter("CEL files, or any of a chip's files.", "FILE..."))
+@documented(files=Parameter("CEL files, any of a chip's files, or folders of them.", "FILE..."))
 def inspect(files: Paths) -> "DataFrame":
     """Check files in full and say what they hold.
 
@@ -19,9 +19,9 @@ def inspect(files: Paths) -> "DataFrame":
     from pandas import DataFrame
 
     from rdn.io.files import as_paths
-    from rdn.workflows.inspect import describe
+    from rdn.workflows.inspect import describe, files_to_inspect
 
-    return DataFrame([describe(path) for path in as_paths(files)]).set_index("file")
+    return DataFrame(map(describe, files_to_inspect(as_paths(files)))).set_index("file")
 
 
 @documented(available=Parameter("List all that Bioconductor has."))

@@ -1,6 +1,7 @@
 """What each of a chip's files is for, going by its content."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,11 @@ class ChipFile:
     def sha256(self) -> str:
         return remembered_checksum(self.path)
 
+    @property
+    def named_type(self) -> str:
+        """The chip that the file seems to be for, going by its name."""
+        return names.type_from_package(self.package) or names.type_from_file_name(self.path)
+
 
 ChipFiles = dict[str, ChipFile]  # by role
 
@@ -59,13 +65,31 @@ def identify(path: Path) -> ChipFile:
         raise InputError(f"holds {package!r}, which is no cdf, probe, pd.* or .db package")
 
 
-def find_chip_files(named: list[Path]) -> ChipFiles:
-    """Files, also from inside folders."""
-    candidates = [identify(path) for path in named if not path.is_dir()]
+def types_served(named: list[Path], chip_types: Collection[str]) -> list[str]:
+    """The `chip_types` for which a layout or probe table is among the files, by its name."""
+    files = [file for path in named for file in _files_at(path) if file.role in _DEFINING]
+    return [each for each in chip_types if any(names.compatible(f.named_type, each) for f in files)]
+
+
+def find_chip_files(
+    named: list[Path], chip_type: str = "", other_types: Collection[str] = ()
+) -> ChipFiles:
+    """Files, also from inside folders. Among those of several chips, the ones for `chip_type`."""
+    at = {path: _files_at(path) for path in named}
+    files = [file for inside in at.values() for file in inside]
+    own = [file for file in files if chip_type and names.compatible(file.named_type, chip_type)]
+    # A file's name may be anything, so it counts only where two files are rivals for one role.
+    roles = {file.role for file in own}
+    others = [*other_types, *(f.named_type for f in files if f.role in roles and f not in own)]
+    rest = [file for file in files if file not in own]
+    foreign = [f for f in rest if any(names.compatible(f.named_type, each) for each in others)]
+    if foreign:
+        log.info("Not used for %s: %s.", chip_type, listed([file.path.name for file in foreign]))
+    at = {path: [file for file in inside if file not in foreign] for path, inside in at.items()}
+    candidates = [file for path in named if not path.is_dir() for file in at[path]]
     custom_is_named = any(names.grouping(file.package) for file in candidates)
     for folder in filter(Path.is_dir, named):
-        inside = list(filter(None, map(_identify_in_folder, list_folder(folder))))
-        candidates += _core_only(inside if custom_is_named else _vendor_first(inside))
+        candidates += _core_only(at[folder] if custom_is_named else _vendor_first(at[folder]))
     found: ChipFiles = {}
     for file in candidates:
         first = found.setdefault(file.role, file)
@@ -76,7 +100,13 @@ def find_chip_files(named: list[Path]) -> ChipFiles:
     return found
 
 
-def _identify_in_folder(path: Path) -> ChipFile | None:
+def _files_at(path: Path) -> list[ChipFile]:
+    if not path.is_dir():
+        return [identify(path)]
+    return list(filter(None, map(identify_in_folder, list_folder(path))))
+
+
+def identify_in_folder(path: Path) -> ChipFile | None:
     """A folder may hold anything, but a damaged chip file must not be taken for a stray one."""
     try:
         file = identify(path)

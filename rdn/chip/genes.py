@@ -117,6 +117,11 @@ def _from_packages(
     if organism and (source := get("symbol package", organism)):
         symbols = _symbols(source, {gene for genes in entrez for gene in genes})
         used.append(source.name)
+    else:
+        notes.append(
+            "The genes have Entrez ids but no symbols, which are in another package. Add "
+            f"{organism or 'org.<species>.eg.db'} to --chip, or give a table with --annotation."
+        )
     return Genes(
         [
             SEVERAL.join(symbols.get(gene, gene) for gene in genes) if symbols else ""

@@ -129,7 +129,7 @@ def _table_for_layout(
     table: ProbeTable, file: ChipFile, layout: Layout, chip_types: list[str], *, is_custom: bool
 ) -> ProbeTable:
     """Sequences join by cell, where another chip's table would fit without a sign."""
-    own_type = names.type_from_package(file.package) or names.type_from_file_name(file.path)
+    own_type = file.named_type
     chip_type = chip_types[0]
     same_set, same_cell = agreement(layout, table)
     # A custom layout renames the sets; then the chip's name is all there is to go by.

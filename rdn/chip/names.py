@@ -145,4 +145,4 @@ def type_from_cdf_name(name: str) -> str:
 
 def type_from_file_name(path: Path) -> str:
     """``HG-U95Av2`` for ``HG-U95Av2_probe_tab.gz``, ``HG-U95Av2 (1).cdf`` and the like."""
-    return re.split(r"(?i)\.|[-_ ]?probe|\s*\(", path.name)[0] or path.stem
+    return re.split(r"(?i)\.|[-_ ]?(?:probe|target)|\s*\(", path.name)[0] or path.stem

@@ -6,7 +6,7 @@ import click
 
 import rdn
 from rdn.cli.commands import command
-from rdn.errors import InputError
+from rdn.errors import InputError, by_cause
 from rdn.notes import printable
 
 _AS_JSON = click.Option(
@@ -16,11 +16,12 @@ _AS_JSON = click.Option(
 
 @command(rdn.inspect, more=[_AS_JSON])
 def inspect(files: tuple[str, ...], as_json: bool) -> None:
+    from rdn.io.files import as_paths
     from rdn.kernels import announce_compilation
-    from rdn.workflows.inspect import describe
+    from rdn.workflows.inspect import describe, files_to_inspect
 
     faults = []
-    for path in files:
+    for path in files_to_inspect(as_paths(files)):
         try:
             with announce_compilation():
                 fields = describe(path)
@@ -34,4 +35,4 @@ def inspect(files: tuple[str, ...], as_json: bool) -> None:
                 print(printable(f"{name:<18}{'not stated' if value is None else value}"))
             print()
     if faults:
-        raise InputError("\n".join(faults))
+        raise InputError("\n".join(by_cause(faults, 20)))

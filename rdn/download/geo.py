@@ -1,4 +1,4 @@
-"""Downloading a GEO series: its raw files, and its samples' descriptions."""
+"""Downloading from GEO: the raw files of a series or a sample, and a series' descriptions."""
 
 import os
 import re
@@ -7,13 +7,14 @@ from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import IO, NamedTuple
-from urllib.parse import quote
+from urllib.parse import unquote
 
 from rdn.cache import cache_folder
 from rdn.download.http import DownloadError, download, read_page
+from rdn.download.listed_files import COMPLETE, fetch_listed, size_check
 from rdn.errors import InputError
 from rdn.io.archives import members
-from rdn.io.files import decode, list_folder, write_bytes
+from rdn.io.files import decode, write_bytes
 from rdn.io.find_cels import ARCHIVE_SUFFIX, CEL_SUFFIX
 from rdn.notes import log
 
@@ -29,16 +30,6 @@ class _Listing(NamedTuple):
     inner_archives: int
 
 
-def accession_of(path: Path) -> str | None:
-    """``GSE12654``, if that is what was typed and nothing on disk has the name."""
-    if not re.fullmatch(r"(?i)GSE[1-9]\d{0,8}", str(path)) or path.is_file():
-        return None
-    # A folder of that name is the study, unless it is empty or holds only an earlier run's results.
-    files = [each.name.lower() for each in list_folder(path)] if path.is_dir() else []
-    has_arrays = any(re.search(r"\.(cel|tar|zip)", name) for name in files)
-    return None if has_arrays or (files and "run.json" not in files) else str(path).upper()
-
-
 def _address(accession: str) -> str:
     """The folder of a series or a sample."""
     base = os.environ.get("RDN_GEO", ADDRESS).rstrip("/")
@@ -50,7 +41,7 @@ def fetch_archive(accession: str) -> Path:
     """The series' archive; or a folder of its CEL files alone, if most of the archive is not."""
     archive = cache_folder() / "geo" / f"{accession}_RAW.tar"
     folder = archive.with_name(accession)
-    complete = folder / ".complete"
+    complete = folder / COMPLETE
     if archive.exists() or complete.exists():
         return archive if archive.exists() else folder
     address = f"{_address(accession)}/suppl/{archive.name}"
@@ -111,18 +102,24 @@ def _fetch_sample_files(sizes: dict[str, int], folder: Path) -> None:
         sample = _SAMPLE_FILE.fullmatch(name)
         if not sample:
             raise DownloadError(f"{name} does not start with its sample's accession")
-        address = f"{_address(sample[1].upper())}/suppl/{quote(name)}"
-        download(address, folder / name, partial(_check_size, size), resume=True, flaky=True)
+        fetch_listed(f"{_address(sample[1].upper())}/suppl", name, size, folder)
 
 
-def _check_size(size: int, path: Path) -> None:
-    """GEO publishes sizes but no checksums. Each file's gzip checksum is tested later."""
-    if path.stat().st_size != size:
-        raise InputError(f"it has {path.stat().st_size:,} bytes, where GEO lists {size:,}")
+def fetch_sample(accession: str) -> Path:
+    """A folder of the sample's CEL files. GEO's page of them gives no exact sizes."""
+    folder, address = cache_folder() / "geo" / accession, f"{_address(accession)}/suppl"
+    if not (folder / COMPLETE).exists():
+        links = re.findall(r'href="([^"]+)"', decode(read_page(f"{address}/", flaky=True)))
+        if not (names := sorted(set(filter(CEL_SUFFIX.search, map(unquote, links))))):
+            raise InputError(f"{accession}: it has no CEL file, so it is no Affymetrix array.")
+        for name in names:
+            fetch_listed(address, name, None, folder)
+        (folder / COMPLETE).touch()
+    return folder
 
 
 def _check_archive(size: int, path: Path) -> None:
-    _check_size(size, path)
+    size_check(size)(path)
     for _ in members(path):
         pass
 

@@ -75,7 +75,7 @@ class _Search:
     def look_through(self, folder: Path) -> list[Stored]:
         """Beside loose CEL files, an archive is a backup or a set of rejects, and is not opened."""
         files = [Stored(path, path) for path in list_folder(folder)]
-        found = [f for f in files if _is_cel(f.path, partial(_head, f))]
+        found = [f for f in files if is_cel_file(f.path)]
         others = sorted({file.path for file in files} - {file.path for file in found})
         archives = [] if found else [path for path in others if ARCHIVE_SUFFIX.search(path.name)]
         self.ignored += [path for path in others if path not in archives]
@@ -126,8 +126,9 @@ class _Search:
         return path
 
 
-def _head(file: Stored) -> bytes:
-    return file.head(HEAD_BYTES) if file.path.is_file() else b""  # A pipe would never end.
+def is_cel_file(path: Path) -> bool:
+    # A pipe would never end.
+    return _is_cel(path, lambda: Stored(path, path).head(HEAD_BYTES) if path.is_file() else b"")
 
 
 def _is_cel(label: Path, head: Callable[[], bytes]) -> bool:

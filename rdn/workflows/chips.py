@@ -7,8 +7,8 @@ from rdn.chip import added, library, names
 from rdn.chip.file_roles import find_chip_files
 from rdn.chip.genes import genes_from_packages
 from rdn.chip.load import read_chip
+from rdn.download.accessions import accession_of, fetch_studies
 from rdn.download.bioconductor import Repository, kept_packages
-from rdn.download.geo import accession_of, fetch_archive
 from rdn.errors import InputError
 from rdn.io.affymetrix.cel import read_header
 from rdn.io.files import as_paths
@@ -60,9 +60,7 @@ def _types(named: list[Path]) -> list[str]:
     types = list(map(str, are_types))
     if studies := [path for path in named if path not in are_types]:
         with work_folder(None) as work:
-            paths = [
-                fetch_archive(name) if (name := accession_of(path)) else path for path in studies
-            ]
+            paths = fetch_studies(studies).paths
             headers = map(read_header, find_cels(paths, lambda: work).cels.values())
             types += [
                 h.chip_type for h in headers if h.chip_type and not names.refusal(h.chip_type)

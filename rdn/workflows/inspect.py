@@ -6,13 +6,37 @@ from typing import Any
 
 import numpy as np
 
+from rdn.chip.file_roles import identify_in_folder
 from rdn.chip.names import type_from_package
-from rdn.errors import InputError, blaming
+from rdn.errors import InputError, blaming, listed
 from rdn.io import Layout, ProbeTable, read_cdf, read_cel, read_probe_table, read_targets
 from rdn.io.affymetrix.formats import CDF_FORMATS, CEL_FORMATS, HEAD_BYTES, Format, detect_format
-from rdn.io.files import read_bytes
+from rdn.io.files import list_folder, read_bytes
+from rdn.io.find_cels import is_cel_file
 from rdn.io.r import cdf_and_probe, gene_names, packages, platform_design
+from rdn.notes import log
 from rdn.paths import StrPath
+
+
+def files_to_inspect(named: list[Path]) -> list[Path]:
+    """A folder stands for the CEL files and chip files in it."""
+    files = []
+    for path in named:
+        inside = list_folder(path) if path.is_dir() else [path]
+        chosen = list(filter(_is_of_arrays, inside)) if path.is_dir() else inside
+        if not chosen:
+            raise InputError(f"{path}: no CEL files or chip files in this folder")
+        if others := sorted(each.name for each in set(inside) - set(chosen)):
+            log.info("Neither CEL files nor chip files, so ignored: %s.", listed(others))
+        files += chosen
+    return files
+
+
+def _is_of_arrays(path: Path) -> bool:
+    try:
+        return is_cel_file(path) or bool(identify_in_folder(path))
+    except InputError:  # It is a damaged chip file, which `describe` will say.
+        return True
 
 
 def describe(path: StrPath) -> dict[str, Any]:

@@ -1,13 +1,14 @@
-"""A stand-in on loopback for Bioconductor and GEO, which can also misbehave."""
+"""A stand-in on loopback for Bioconductor, GEO and ArrayExpress, which can also misbehave."""
 
 import gzip
 import hashlib
+import json
 import re
 import threading
 from collections import defaultdict
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, quote, unquote
 
 from tests.support import packages
 
@@ -36,6 +37,7 @@ def _geo_folder(kind, accession):
 class Services:
     def __init__(self):
         self.files = {}
+        self.studies = {}  # ArrayExpress's list of files, by accession
         self.requests = []
         # By a path's end: an HTTP status, "drop" before answering, "cut" halfway, or a function.
         self.mishaps = defaultdict(list)
@@ -64,15 +66,21 @@ class Services:
         self.files[f"{folder}/suppl/filelist.txt"] = listing.encode()
         self.files[f"{folder}/suppl/{accession}_RAW.tar"] = archive
         for name, data in files.items():
-            self.files[f"{_geo_folder('samples', re.match('GSM[0-9]+', name)[0])}/suppl/{name}"] = (
-                data
-            )
+            suppl = f"{_geo_folder('samples', re.match('GSM[0-9]+', name)[0])}/suppl/"
+            self.files[suppl + name] = data
+            link = f'<a href="{quote(name)}">{name}</a>'.encode()
+            self.files[suppl] = self.files.get(suppl, b'<a href="/geo/">Parent</a>') + link
         index = f'<a href="{folder}/">Parent Directory</a>'
         for platform, matrix in matrices.items():
             name = f"{accession}{f'-{platform}' * (len(matrices) > 1)}_series_matrix.txt.gz"
             self.files[f"{folder}/matrix/{name}"] = gzip.compress(matrix, 1)
             index += f'<a href="{name}">{name}</a>'
         self.files[f"{folder}/matrix/"] = index.encode()
+
+    def publish_study(self, accession, files):
+        """In ArrayExpress, by path."""
+        self.studies[accession] = [{"path": k, "Size": len(data)} for k, data in files.items()]
+        self.files |= {f"/fire/{accession}/{name}": data for name, data in files.items()}
 
     def downloads(self):
         return [
@@ -89,6 +97,12 @@ class _Handler(BaseHTTPRequestHandler):
         services.requests.append(self.path)
         if self.path.startswith("/bioc/"):  # As Bioconductor sends old releases to its archive.
             return self._answer(302, b"", Location=self.path.replace("/bioc/", "/archive/"))
+        if self.path.startswith("/biostudies/files/"):
+            moved = self.path.replace("/biostudies/files/", "/fire/")
+            return self._answer(302, b"", Location=quote(moved))
+        asked = re.fullmatch(r"/biostudies/api/v1/studies/(.+)/files\??(.*)", self.path)
+        if asked and asked[1] in services.studies:
+            return self._list(services.studies[asked[1]], **dict(parse_qsl(asked[2])))
         pending = services.mishaps[self.path.rpartition("/")[2]]
         mishap = pending.pop(0) if pending else None
         if mishap == "drop":
@@ -97,6 +111,10 @@ class _Handler(BaseHTTPRequestHandler):
             return self._answer(mishap or 404, b"<html>Sorry</html>", **{"Retry-After": "0"})
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         return self._answer(206 if start else 200, services.files[self.path][start:], mishap)
+
+    def _list(self, items, limit=25, offset=0):
+        page = items[int(offset) :][: int(limit)] if int(limit) <= 1000 else []
+        self._answer(200, json.dumps({"items": page, "pagination": {"total": len(items)}}).encode())
 
     def _answer(self, status, body, mishap=None, **headers):
         self.send_response(status)

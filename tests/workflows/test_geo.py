@@ -59,7 +59,7 @@ def test_lasting_faults_are_named(geo):
     with pytest.raises(InputError, match=r"cannot download it \(HTTP 404.*Try again later"):
         fetch_archive("GSE12654")
     geo.files[name] = whole[:-10240]
-    with pytest.raises(InputError, match=f"where GEO lists.*get http.*{name}"):
+    with pytest.raises(InputError, match=f"are listed.*get http.*{name}"):
         fetch_archive("GSE12654")
     geo.files[name], geo.mishaps[""] = whole, [403] * 3
     notes = rdn.normalize("GSE12654", method="rma").uns["rdn"]
