@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 _STUDY = {
     "cels": Parameter(
-        "CEL files, folders, tar or zip archives, or a GEO accession such as GSE12654.", "CEL..."
+        "CEL files, folders, tar or zip archives, or accessions such as GSE12654, GSM317662 and "
+        "E-MTAB-3610. By default, the GSM accessions in the sample sheet's first column.",
+        "CEL...",
     ),
     "chip": Parameter(
         "The chip's own files, or a folder of them: probe table, CDF, PGF, CLF, MPS, target "
@@ -54,7 +56,7 @@ _STUDY = {
 
 @documented(**_STUDY, **COMPARISON)
 def run(
-    cels: Paths,
+    cels: Paths = (),
     *,
     out: StrPath | None = None,
     overwrite: bool = False,
@@ -103,7 +105,7 @@ def run(
 
 @documented(**_STUDY)
 def normalize(
-    cels: Paths,
+    cels: Paths = (),
     *,
     out: StrPath | None = None,
     overwrite: bool = False,
@@ -152,7 +154,7 @@ def normalize(
 @documented(model=Parameter("A model.rdn file, or the folder that holds it.", "MODEL"), **_STUDY)
 def apply(
     model: StrPath,
-    cels: Paths,
+    cels: Paths = (),
     *,
     out: StrPath | None = None,
     overwrite: bool = False,

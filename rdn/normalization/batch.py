@@ -13,7 +13,7 @@ from isal import isal_zlib
 from rdn.arrays import Floats, Ints
 from rdn.chip import Chip, names
 from rdn.compute.workspace import Matrix, PieceResult, Workspace
-from rdn.errors import InputError, blaming
+from rdn.errors import InputError, blaming, by_cause
 from rdn.io.affymetrix.cel import parse_cel, read_header
 from rdn.io.archives import Stored
 from rdn.normalization.input_checks import (
@@ -205,7 +205,9 @@ def refuse(faults: list[str], files: int) -> NoReturn:
     advice = (
         "\nReplace them, or add --skip-bad to go on without them." if len(faults) < files else ""
     )
-    listing = "".join(f"\n  {fault}" for fault in faults)
+    # Where some files are sound, the user needs the name of every other.
+    causes = by_cause(faults, len(faults) if advice else 3)
+    listing = "".join(f"\n  {cause}" for cause in causes)
     raise InputError(f"{len(faults)} of {files} files cannot be used:{listing}{advice}")
 
 

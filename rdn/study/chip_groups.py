@@ -7,11 +7,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from rdn.chip import Chip, library, names
-from rdn.chip.file_roles import ChipFiles, find_chip_files
+from rdn.chip.file_roles import ChipFiles, find_chip_files, types_served
 from rdn.chip.genes import Genes, genes_from_packages, genes_from_table
 from rdn.chip.load import read_chip
 from rdn.download.bioconductor import Repository
-from rdn.errors import InputError, listed
+from rdn.errors import InputError, by_cause, listed
 from rdn.io.affymetrix.contents import CelHeader
 from rdn.io.archives import Stored
 from rdn.io.files import as_paths
@@ -88,21 +88,23 @@ class ChipGroups:
         study, options, method = self._study, self._options, METHODS[self._options.settings.method]
         arrays = self._arrays[chip_type]
         added = None if options.chip_paths else library.added_type(chip_type)
-        if options.chip_paths:
-            files = find_chip_files(options.chip_paths)
-        else:
-            files = library.files_for(
-                chip_type, self._repository, sequences="hybridization" in method.steps
-            )
         headers = Counter(
             CelHeader(header.shape, header.chip_type, None)
             for name in arrays
             if isinstance(header := self._headers[name], CelHeader)
         )
+        usual = max(headers, key=headers.__getitem__, default=None)
+        if options.chip_paths:
+            stated = options.chip_type or (usual and usual.chip_type) or ""
+            files = find_chip_files(options.chip_paths, stated, set(self.types) - {chip_type})
+        else:
+            files = library.files_for(
+                chip_type, self._repository, sequences="hybridization" in method.steps
+            )
         chip = read_chip(
             files,
             chip_type=options.chip_type if options.chip_paths else added,
-            arrays=max(headers, key=headers.__getitem__, default=None),
+            arrays=usual,
             keep_repeats=method.counts_repeats,
         )
         cels = {name: study.cels[name] for name in arrays}
@@ -154,10 +156,12 @@ def _folder_name(chip_type: str) -> str:
 def _arrays_by_type(
     study: Study, headers: dict[str, CelHeader | str], options: NormalizeOptions
 ) -> tuple[dict[str, list[str]], list[str]]:
-    """The arrays of each type, and the faults of those left out. With chip files, all are one."""
-    if options.chip_paths:
-        return {"": list(study.cels)}, []
+    """The arrays of each type, and the faults of those left out. One chip's files make all one."""
     types = sort_by_chip_type(study.cels, headers, options.chip_type)
+    if (paths := options.chip_paths) and (
+        options.chip_type or len(types.arrays) < 2 or len(types_served(paths, types.arrays)) < 2
+    ):
+        return {"": list(study.cels)}, []
     given = options.chip_type
     if types.arrays and given and not any(names.compatible(given, each) for each in types.arrays):
         if len(types.arrays) > 1:
@@ -167,7 +171,7 @@ def _arrays_by_type(
             )
         types.arrays[given] = types.arrays.popitem()[1]
     if not types.arrays:
-        raise InputError("\n".join(types.unreadable + types.not_expression))
+        raise InputError("\n".join(by_cause(types.unreadable, 3) + types.not_expression))
     if types.unreadable and not options.skip_bad:
         refuse(types.unreadable, len(study.cels))
     return types.arrays, types.unreadable + types.not_expression

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rdn.chip import names
-from rdn.download import geo
-from rdn.download.http import DownloadError
+from rdn.download.accessions import fetch_studies
+from rdn.download.array_express import SDRF
 from rdn.errors import InputError, blaming, listed
 from rdn.io.affymetrix.cel import read_header
 from rdn.io.affymetrix.contents import CelHeader
 from rdn.io.archives import Stored
 from rdn.io.exclusions import excluded_arrays
-from rdn.io.find_cels import find_cels
+from rdn.io.find_cels import array_name, find_cels
 from rdn.io.output_folder import OutputFolder, output_folder
 from rdn.io.output_records import NORMALIZATION
 from rdn.io.work_folder import work_folder
@@ -37,7 +37,7 @@ class Study:
     cels: dict[str, Stored]  # by array name
     ignored: list[Path]
     notes: list[str]
-    descriptions: list[Path] = field(default_factory=list)  # GEO's series matrices
+    descriptions: list[Path] = field(default_factory=list)  # series matrices and SDRF sheets
 
     def headers(self) -> dict[str, CelHeader | str]:
         """Each array's header, or what is wrong with it."""
@@ -59,7 +59,7 @@ class Study:
             notes.tell(f"Not CEL files, so ignored: {listed(ignored)}.")
 
     def sheet(self, arrays: list[str], samples: "StrPath | DataFrame | None") -> "DataFrame | None":
-        """A row for each array: the user's columns, then those of GEO's that they lack."""
+        """A row for each array: the user's columns, then the archives' that they lack."""
         if samples is None and not self.descriptions:
             return None
         import pandas as pd
@@ -68,24 +68,52 @@ class Study:
 
         parts = [] if samples is None else [sheet_for(arrays, samples)]
         if self.descriptions:
-            described = pd.concat(map(_describe_samples, self.descriptions))
-            accessions = ["".join(re.findall(r"^GSM\d+", name.upper())) for name in arrays]
-            known = described[~described.index.duplicated()].reindex(accessions).set_axis(arrays)
+            described = pd.concat([self._described_in(path) for path in self.descriptions])
+            known = described[~described.index.duplicated()].reindex(arrays)
             parts.append(known.dropna(axis=1, how="all").fillna(""))
         joined = pd.concat(parts, axis=1).rename(columns=str)
         return joined.loc[:, ~joined.columns.map(str.lower).duplicated()]
 
+    def _described_in(self, path: Path) -> "DataFrame":
+        """A row for each array that a series matrix or an SDRF knows."""
+        from rdn.io.matrices import series_matrix
+        from rdn.io.tables.sdrf import read_sdrf
 
-def _describe_samples(path: Path) -> "DataFrame":
-    from rdn.io.matrices import series_matrix
+        if path.name.endswith(SDRF):  # Two studies may call their files the same.
+            own = {k: f.label for k, f in self.cels.items() if f.label.is_relative_to(path.parent)}
+            rows, keys = read_sdrf(path), {name: array_name(label) for name, label in own.items()}
+        else:
+            with blaming(path), path.open("rb") as file:
+                rows = series_matrix.describe_samples(series_matrix.read_header(file))
+            keys = {name: _sample_accession(name) for name in self.cels}
+        keys = {name: key for name, key in keys.items() if key in rows.index}
+        return rows[~rows.index.duplicated()].loc[list(keys.values())].set_axis(list(keys))
 
-    with blaming(path), path.open("rb") as file:
-        return series_matrix.describe_samples(series_matrix.read_header(file))
+
+def _sample_accession(name: str) -> str:
+    return "".join(re.findall(r"^GSM\d+", name.upper()))
+
+
+def _accessions_in(samples: "StrPath | DataFrame | None") -> list[Path]:
+    """The GEO samples that a sheet lists, for a command that was given no arrays."""
+    from rdn.io.tables.sample_sheet import blaming_sheet, load_sheet
+
+    if samples is None:
+        raise InputError("no CEL files were given, nor a sheet of GSM accessions with --samples")
+    sheet = load_sheet(samples)
+    columns = [list(sheet.index), *(list(cells) for _, cells in sheet.items())]
+    cells = next((each for each in columns if any(map(_sample_accession, each))), columns[0])
+    with blaming_sheet(samples):
+        if others := [repr(cell) for cell in cells if not _sample_accession(cell)]:
+            raise InputError(
+                f"without CEL files, its first column must be GSM accessions, not {listed(others)}"
+            )
+    return [Path(_sample_accession(cell)) for cell in cells]
 
 
 @contextmanager
 def open_study(options: StudyOptions) -> Iterator[Study]:
-    """From files, folders, archives and GEO accessions. The output folder is locked meanwhile."""
+    """From files, folders, archives and accessions. The output folder is locked meanwhile."""
     with ExitStack() as stack:
         folder = None
         if options.folder:
@@ -95,20 +123,14 @@ def open_study(options: StudyOptions) -> Iterator[Study]:
                 )
             )
         work = folder.work if folder else stack.enter_context(work_folder(None))
-        paths, descriptions, notes = [], [], []
-        for path in options.cel_paths:
-            accession = geo.accession_of(path)
-            paths.append(geo.fetch_archive(accession) if accession else path)
-            try:
-                descriptions += geo.fetch_series_matrices(accession) if accession else []
-            except DownloadError as error:
-                notes.append(f"The descriptions of {accession}'s samples cannot be had ({error}).")
-        found = find_cels(paths, lambda: work)
+        fetched = fetch_studies(options.cel_paths or _accessions_in(options.samples))
+        found = find_cels(fetched.paths, lambda: work)
         excluded = excluded_arrays(options.excluded, list(found.cels))
         cels = {name: file for name, file in found.cels.items() if name not in excluded}
         if folder:
             folder.claim_for_arrays(cels, excluded)
-        yield Study(folder, work, excluded, cels, found.ignored, notes + found.notes, descriptions)
+        notes = fetched.notes + found.notes
+        yield Study(folder, work, excluded, cels, found.ignored, notes, fetched.descriptions)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rdn.errors import InputError, listed
+from rdn.errors import InputError, by_cause, listed
 from rdn.io.affymetrix.cel import parse_cel
 from rdn.normalization.batch import Batch, read_batch
 from rdn.normalization.input_checks import coordinate_mistake
@@ -71,7 +71,7 @@ def read_arrays(
 
 
 def _tell_of_files(batch: Batch, notes: Notes) -> None:
-    notes.warn(*(f"Skipped {fault}" for fault in batch.skipped))
+    notes.warn(*(f"Skipped {fault}" for fault in by_cause(batch.skipped, len(batch.skipped))))
     if garbled := [f"{a.path.name} ({a.garbled_cells})" for a in batch.arrays if a.garbled_cells]:
         notes.tell(f"Garbled cells are treated as missing in {listed(garbled, 20)}.")
     if batch.unshared_sets is not None:
