@@ -31,5 +31,8 @@ def read_sdrf(path: Path) -> pd.DataFrame:
     files = [next(filter(CEL_SUFFIX.search, row), "") for row in zip(*columns, strict=True)]
     sheet = pd.DataFrame(about, [array_name(Path(file)) for file in files], dtype=str)
     # An array of pooled samples has a row for each.
-    by_array = sheet[sheet.index != ""].groupby(level=0)
-    return by_array.agg(lambda cells: " + ".join(sorted(set(cells) - {""})))
+    return sheet[sheet.index != ""].groupby(level=0).agg(_pooled)
+
+
+def _pooled(cells: "pd.Series[str]") -> str:
+    return " + ".join(sorted(set(cells) - {""}))
