@@ -168,16 +168,14 @@ def calibration_table(seed: int) -> None:
             cohorts = [
                 simulate(genes=3000, samples=size, seed=seed + n) for n in range(500 // size)
             ]
-            ours, theirs = (
-                [rdn.aberrant_expression(each, method=m) for each in cohorts] for m in METHODS
-            )
+            methods = METHODS if simulate is simulate_counts else METHODS[:1]
+            runs = [[rdn.aberrant_expression(each, method=m) for each in cohorts] for m in methods]
+            ours = runs[0]
             p_values = np.concatenate([each.layers["pValue"].ravel() for each in ours])
-            called = [
-                np.mean([each.obs.AberrantBySample > 0 for each in runs]) for runs in (ours, theirs)
-            ]
+            called = [np.mean([each.obs.AberrantBySample > 0 for each in run]) for run in runs]
             small = np.mean(p_values < 0.05), f"{np.mean(p_values < 0.001):.4f}"
             states = sum(len(each.uns["shared_states"]) for each in ours)
-            print_row(label, size, *small, called[0], states, called[1])
+            print_row(label, size, *small, called[0], states, *called[1:] or [""])
 
 
 def without_outliers(kind: str, *, genes: int, samples: int, seed: int) -> pd.DataFrame:

@@ -32,7 +32,11 @@ LOGS = simulate_logs(genes=600, samples=60)
 BRIGHT = COUNTS.index[(COUNTS.mean(axis=1) > 300) & (np.log1p(COUNTS).std(axis=1) < 0.6)][1:]
 LEVEL_DEPENDENT = ["Additive noise", "Additive noise, as log2", "Cut off at a floor"]
 methods = pytest.mark.parametrize("method", benchmark.METHODS)
-kinds = pytest.mark.parametrize("data", [COUNTS, LOGS], ids=["counts", "continuous"])
+methods_and_data = pytest.mark.parametrize(
+    ("method", "data"),
+    [("conditional", COUNTS), ("conditional", LOGS), ("autoencoder", COUNTS)],
+    ids=["counts", "continuous", "autoencoder"],
+)
 
 
 def spoiled(data, gene=BRIGHT[0], sample="s7", log2=-5):
@@ -78,7 +82,6 @@ def test_likelihoods_agree_with_scipy():
     np.testing.assert_allclose(ours.p_values(np.log(mean), theta, "less"), theirs.cdf(counts))
     np.testing.assert_allclose(ours.p_values(np.log(mean), theta, "greater"), theirs.sf(counts - 1))
     ours, theirs = StudentT(observations(counts, False), 5), stats.t(5, mean, np.sqrt(theta))
-    assert ours.log_likelihood(mean, theta) == pytest.approx(theirs.logpdf(counts).sum())
     np.testing.assert_allclose(ours.p_values(mean, theta, "greater"), theirs.sf(counts))
 
 
@@ -112,8 +115,7 @@ def test_expected_values_are_a_ridge_regression_on_the_other_samples_and_genes(g
     assert predictions.expected[gene, 0] == pytest.approx(logs[gene, 1:] @ weights, abs=1e-3)
 
 
-@methods
-@kinds
+@methods_and_data
 def test_a_planted_value_is_the_top_call(data, method):
     result = rdn.aberrant_expression(spoiled(data), method=method)
     assert top(result) == (BRIGHT[0], "s7")
@@ -195,8 +197,7 @@ def test_planted_events_are_found(kind):
     assert (result.layers["aberrant"].T & ~planted).sum() <= 0.05 * 60
 
 
-@methods
-@kinds
+@methods_and_data
 def test_held_out_samples_and_saved_fits(data, method, tmp_path):
     data, new = spoiled(data), [f"s{n}" for n in range(1, 11)]
     together = rdn.aberrant_expression(data, method=method, hold_out=new)
@@ -222,26 +223,25 @@ def test_held_out_samples_and_saved_fits(data, method, tmp_path):
 
 
 @methods
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", ["1", "2", "2-log"])
 def test_saved_fits_give_the_values_that_they_gave_when_saved(method, version):
     stem = Path(__file__).parents[1] / f"saved/aberrant-{method}-{version}"
-    new = COUNTS[["s60"]][:56].copy()
-    new.iloc[5] *= 20
+    new = (LOGS if "log" in version else COUNTS)[["s60"]][:56].copy()
+    new.iloc[5] = new.iloc[5] - 4 if "log" in version else new.iloc[5] * 20
     assert load_fit(f"{stem}.rdn").method == method
     result = rdn.aberrant_expression(new, fit=f"{stem}.rdn")
     values = np.vstack([result.layers[name] for name in ("pValue", "expected", "zScore")])
     np.testing.assert_allclose(values, np.load(f"{stem}-values.npy"), rtol=1e-5)
 
 
-@methods
-def test_covariates_explain_what_factors_cannot(method):
+@methods_and_data
+def test_covariates_explain_what_factors_cannot(method, data):
     sheet = pd.DataFrame({"Sex": ["M"] * 2 + ["f"] * 58, "age": np.arange(60)}, LOGS.columns)
-    data = LOGS.copy()
-    data.loc["g1", ["s1", "s2"]] += 6
+    data = spoiled(spoiled(data, BRIGHT[0], "s1", 6), BRIGHT[0], "s2", 6)
 
     def p_value(**options):
         return (
-            rdn.aberrant_expression(data, method=method, **options)["s1", "g1"]
+            rdn.aberrant_expression(data, method=method, **options)["s1", BRIGHT[0]]
             .layers["pValue"]
             .item()
         )
@@ -251,20 +251,17 @@ def test_covariates_explain_what_factors_cannot(method):
         p_value(samples=sheet.assign(Sex=["M"] + ["f"] * 59), covariates=["sex"])
 
 
-@methods
-def test_missing_values_and_known_noise(method):
+def test_missing_values_and_known_noise():
     data = spoiled(LOGS, "g1").mask(np.random.default_rng(0).random(LOGS.shape) < 0.1)
     data.loc["g1", "s7"] = LOGS.loc["g1", "s7"] - 5
     data.iloc[5, :30] = np.nan
-    result = rdn.aberrant_expression(data, method=method)
+    result = rdn.aberrant_expression(data)
     assert (top(result), result.n_vars, len(result.uns["calls"]) < 8) == (("g1", "s7"), 599, True)
     np.testing.assert_array_equal(np.isnan(result.layers["pValue"]), np.isnan(result.X))
 
     measured = anndata.AnnData(data.T, layers={"stderr": np.full((60, 600), 0.05)})
     measured.layers["stderr"][6, 0] = 4
-    assert (
-        not rdn.aberrant_expression(measured, method=method)["s7", "g1"].layers["aberrant"].item()
-    )
+    assert not rdn.aberrant_expression(measured)["s7", "g1"].layers["aberrant"].item()
 
 
 def test_the_end_of_a_chain_of_close_samples_is_no_replicate():
@@ -376,7 +373,7 @@ def test_gross_events_on_a_panel(method):
     mean = rng.lognormal(7, 1, (100, 1)) * rng.lognormal(0, 0.2, 130)
     panel = pd.DataFrame(rng.negative_binomial(30, 30 / (30 + mean))).rename(index="g{}".format)
     panel = spoiled(spoiled(panel.add_prefix("s"), "g5", "s9", 4.9), "g8", "s19", -4.3)
-    calls = rdn.aberrant_expression(panel, method=method).uns["calls"]
+    calls = rdn.aberrant_expression(panel, method=method, data="counts").uns["calls"]
     assert set(calls.geneID[:2] + calls.sampleID[:2]) == {"g5s9", "g8s19"}
 
 
@@ -454,11 +451,6 @@ def test_a_word_among_a_covariate_s_numbers_is_named():
     sheet = pd.DataFrame({"age": [*range(40, 49), "90+"] * 6}, LOGS.columns)
     with pytest.raises(InputError, match=r"age has numbers, but also '90\+'"):
         rdn.aberrant_expression(LOGS, samples=sheet, covariates="age")
-
-
-def test_counts_without_a_zero_come_with_the_other_reading(caplog):
-    rdn.aberrant_expression(COUNTS[COUNTS.min(axis=1) > 0][:80])
-    assert "If they are rounded intensities, set --data linear" in caplog.text
 
 
 def test_a_saved_fit_ignores_versions_of_genes_and_knows_its_untested(tmp_path):
@@ -573,9 +565,10 @@ def test_sparse_counts_give_no_flood(method):
     ("data", "options", "cause"),
     [
         (COUNTS.iloc[:, :9], {}, "has 9 samples, and needs 10"),
-        (COUNTS[:40], {}, "only 40 genes"),
+        (COUNTS[:40], {"data": "counts"}, "only 40 genes"),
         (COUNTS - 5, {"data": "counts"}, "cannot be negative"),
-        (COUNTS.assign(s3=-COUNTS.s3), {}, "g1 is negative in s3"),
+        (COUNTS.assign(s3=-COUNTS.s3), {"data": "counts"}, "cannot be negative"),
+        (LOGS, {"method": "autoencoder"}, "is for counts.*--method conditional"),
         (COUNTS, {"fit": "saved", "covariates": "sex"}, "no effect with a saved fit"),
         (COUNTS.iloc[:, :30], {"method": "autoencoder", "hold_out": "s1"}, "a fit of 50 samples"),
         (COUNTS.assign(s3=0), {}, "s3 has only zeros"),

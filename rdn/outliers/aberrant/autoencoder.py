@@ -11,12 +11,11 @@ import numpy as np
 from rdn.arrays import Floats, blocks
 from rdn.errors import InputError
 from rdn.outliers.aberrant.conditional import fit_conditional
-from rdn.outliers.aberrant.likelihoods import likelihood_for
+from rdn.outliers.aberrant.likelihoods import NegativeBinomial, StudentT
 from rdn.outliers.aberrant.observations import (
     Observations,
     Predictions,
     fill_with_means,
-    tail_freedom,
 )
 
 MAX_CYCLES = 100
@@ -32,11 +31,11 @@ class AutoencoderFit:
     effects: Floats  # (genes, design columns)
     loadings: Floats  # (genes, q)
     dispersion: Floats  # (genes, 1)
-    tail_freedom: float  # of continuous data
     samples: int
     log_likelihood: float
     cycles: int
     converged: bool
+    tail_freedom: float = 0  # only in a saved fit of continuous values
 
     @property
     def q(self) -> int:
@@ -48,8 +47,8 @@ class AutoencoderFit:
 
     def score(self, new: Observations, alternative: str) -> Predictions:
         """Samples that were not in the fit, each by itself."""
-        likelihood, q = likelihood_for(new, self.tail_freedom), self.q
-        baseline = self.effects @ new.design.T
+        likelihood = NegativeBinomial(new) if new.is_counts else StudentT(new, self.tail_freedom)
+        baseline, q = self.effects @ new.design.T, self.q
         if self.samples < MIN_SAMPLES_TO_SCORE:
             raise InputError(
                 f"the autoencoder needs a fit of {MIN_SAMPLES_TO_SCORE} samples to score others; "
@@ -85,11 +84,7 @@ def fit_autoencoder(
     )
     coefficients = logs @ np.linalg.pinv(regressors).T
     predictor = coefficients @ regressors.T
-    residuals = cohort.logs() - predictor
-    freedom = tail_freedom(residuals / (np.nanstd(residuals, axis=1, keepdims=True) + 1e-12), 100)
-    # Heavier tails would let a gene fit some samples exactly, and call all others outliers.
-    freedom = max(freedom, 6 * regressors.shape[1] / (len(regressors) - regressors.shape[1]))
-    likelihood = likelihood_for(cohort, freedom)
+    likelihood = NegativeBinomial(cohort)
     dispersion = likelihood.first_dispersion(predictor)
 
     total, converged, cycle = -np.inf, False, 0
@@ -104,9 +99,7 @@ def fit_autoencoder(
         before, total = total, likelihood.log_likelihood(predictor, dispersion)
         converged, cycle = abs(total - before) < _TOLERANCE * max(abs(total), logs.size), cycle + 1
     effects, loadings = coefficients[:, :fixed], coefficients[:, fixed:]
-    fit = AutoencoderFit(
-        effects, loadings, dispersion, freedom, len(regressors), total, cycle, converged
-    )
+    fit = AutoencoderFit(effects, loadings, dispersion, len(regressors), total, cycle, converged)
     return fit, Predictions(
         likelihood.expected(predictor), likelihood.p_values(predictor, dispersion, alternative)
     )

@@ -10,10 +10,11 @@ import pandas as pd
 from rdn.arrays import Bools, Floats, Ints
 from rdn.outliers.aberrant import CANDIDATES_SHARE, DEFAULT_ALPHA
 from rdn.outliers.aberrant.adjustment import AdjustedPValues
+from rdn.outliers.aberrant.deviations import deviations_in
 from rdn.outliers.aberrant.fit import ScoredSamples
 from rdn.outliers.aberrant.gene_summary import corrected, fold_changes
 from rdn.outliers.aberrant.observations import true_cells
-from rdn.outliers.aberrant.shared_states import SharedState, find_shared_states
+from rdn.outliers.shared_states import SharedState, find_shared_states
 
 CALL_COLUMNS = (
     *("geneID", "sampleID", "pValue", "padjust", "zScore", "l2fc", "rawcounts", "meanRawcounts"),
@@ -64,7 +65,7 @@ class Findings:
 
     @cached_property
     def states(self) -> list[SharedState]:
-        return find_shared_states(self.scored)
+        return find_shared_states(deviations_in(self.scored), self.scored.is_replicate)
 
     @cached_property
     def in_state(self) -> Bools:

@@ -8,7 +8,6 @@ has no part in its own expected value or spread. docs/aberrant.md has the formul
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from rdn.arrays import Floats, Ints
 from rdn.outliers.aberrant.covariance import (
@@ -18,11 +17,11 @@ from rdn.outliers.aberrant.covariance import (
     fit_covariance,
 )
 from rdn.outliers.aberrant.gene_spread import (
-    MOSTLY,
+    MAX_FREEDOM,
     GeneSpread,
     fit_gene_spread,
+    mostly_at_floor,
     sampling_gain,
-    share_at_floor,
 )
 from rdn.outliers.aberrant.observations import (
     THETA_RANGE,
@@ -38,6 +37,7 @@ from rdn.outliers.level_noise import (
     NO_TREND,
     NoiseTrend,
     as_t_scores,
+    body_scale,
     fit_noise_trend,
     fit_tails,
 )
@@ -45,9 +45,7 @@ from rdn.outliers.level_noise import (
 _FILL_ROUNDS, _BOUNDING_ROUNDS = 4, 3
 _TWIN_WEIGHT = 0.5
 _MAX_PULL = 4.0
-# These were chosen on planted events and on data without any, with the tuning seeds.
 _COUNT_FREEDOM = 32  # The tails that counts would have even if their variance were known.
-_MAX_FREEDOM = 24
 
 
 @dataclass(frozen=True)
@@ -61,20 +59,13 @@ class ConditionalFit:
     max_pull: float  # the z-score up to which a new sample's value bears on its covariance
 
     @property
-    def residual_variance(self) -> Floats:
-        """(genes,): in a typical sample, and beyond counting noise."""
+    def theta(self) -> Floats:
+        """The negative binomial dispersion of each gene's residuals in a typical sample."""
         squares, variance = self.covariance.independent_squares(), np.empty_like(self.spread.total)
-        for rows, precision in zip(
-            self.covariance.strata(), self.covariance.precision, strict=True
-        ):
+        for rows, precision in self.covariance.strata():
             own = self.spread.beyond_sampling(squares[rows], 0, sampling_gain(precision), rows)
             variance[rows] = own * np.mean(1 / precision.diagonal())
-        return variance[:, 0]
-
-    @property
-    def theta(self) -> Floats:
-        """The negative binomial dispersion that matches each gene's residual variance."""
-        return (1 / np.maximum(self.residual_variance, 1e-9)).clip(*THETA_RANGE)
+        return (1 / np.maximum(variance[:, 0], 1e-9)).clip(*THETA_RANGE)
 
     def score(self, new: Observations, alternative: str) -> Predictions:
         """Samples that were not in the fit, each by itself."""
@@ -86,7 +77,7 @@ class ConditionalFit:
         noise = spread.unusual_noise(new)
         # Gross outliers would make the whole sample seem noisy, so they are drawn in, in turns.
         for _ in range(_BOUNDING_ROUNDS):
-            for stratum, rows in enumerate(covariance.strata()):
+            for stratum, (rows, _) in enumerate(covariance.strata()):
                 predicted[rows], variance[rows] = self._predict(bounded, basis, stratum, rows)
             z, expected = _standardize(new, baseline + predicted, variance, noise, self.trend)
             shrink = np.minimum(self.max_pull / np.maximum(np.abs(z), 1e-9), 1)
@@ -132,13 +123,10 @@ class ConditionalFit:
         return new[rows] - residual, variance + carried
 
 
-def fit_conditional(
-    cohort: Observations, alternative: str, elsewhere: Floats | None = None
-) -> tuple[ConditionalFit, Predictions]:
-    """`elsewhere` is each gene's `residual_variance` in other samples, to borrow strength from."""
+def fit_conditional(cohort: Observations, alternative: str) -> tuple[ConditionalFit, Predictions]:
     covariance, pulls = fit_covariance(cohort)
-    at_floor = share_at_floor(cohort)
-    spread = fit_gene_spread(cohort, covariance, at_floor, elsewhere)
+    is_floored = mostly_at_floor(cohort)
+    spread = fit_gene_spread(cohort, covariance, is_floored)
     trend = NO_TREND
     if not cohort.is_counts:
         trend = fit_noise_trend(covariance.level, spread.total[:, 0], len(cohort.size))
@@ -147,14 +135,14 @@ def fit_conditional(
     # Counts near zero and values at a floor are too coarse to show a distribution's shape.
     some = slice(None, None, max(z.size // 500_000, 1))
     varies = np.isfinite(z[some]) & (covariance.squares[some] > LEAST_VARIANCE)
-    fine = varies & (expected[some] >= 10 if cohort.is_counts else at_floor[some] < MOSTLY)
+    fine = varies & (expected[some] >= 10 if cohort.is_counts else ~is_floored[some])
     typical = z[some][fine if fine.sum() > min(1000, varies.sum() / 2) else varies]
     freedom = float(spread.freedom.max() - 1 + spread.prior_freedom)
     if cohort.is_counts:
         freedom = 1 / (1 / freedom + 1 / _COUNT_FREEDOM)
-    freedom = min(freedom, _MAX_FREEDOM)
-    body = 0.95 if cohort.is_counts else 0.6  # Continuous values' tails are fitted apart.
-    scale = max(float(np.quantile(np.abs(typical), body) / stdtrit(freedom, (1 + body) / 2)), 0.8)
+    freedom = min(freedom, MAX_FREEDOM)
+    # Counts get no tails of their own, so they are scaled where significance begins.
+    scale = body_scale(typical, freedom, 0.95) if cohort.is_counts else body_scale(typical, freedom)
     z /= scale
     tails = NO_TAILS if cohort.is_counts else fit_tails(z, covariance.level, freedom)
     p_values = np.empty(z.shape)
@@ -179,7 +167,7 @@ def _leave_each_out(
     z, expected = pulls, np.empty_like(pulls)
     samples, noise = pulls.shape[1], spread.unusual_noise(cohort)
     squares = covariance.independent_squares()
-    for genes, precision in zip(covariance.strata(), covariance.precision, strict=True):
+    for genes, precision in covariance.strata():
         gain, diagonal = sampling_gain(precision), precision.diagonal().copy()
         carried = np.square(precision).sum(axis=0) / np.square(diagonal) - 1
         for block in gene_blocks(pulls[: len(genes)]):

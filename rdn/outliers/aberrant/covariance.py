@@ -37,8 +37,9 @@ class SampleCovariance:
         """Each gene's mean log."""
         return self.effects @ self.basis.mean(axis=0)
 
-    def strata(self) -> list[Ints]:
-        return [np.flatnonzero(self.stratum == each) for each in range(len(self.precision))]
+    def strata(self) -> list[tuple[Ints, Floats]]:
+        """The genes and the precision of each stratum."""
+        return [(np.flatnonzero(self.stratum == k), each) for k, each in enumerate(self.precision)]
 
     def independent_squares(self) -> Floats:
         """`squares`, had each gene had no part in the covariance."""

@@ -68,6 +68,11 @@ def fit_cohort(
     min_fpkm: float = 0,
 ) -> ScoredSamples:
     """The `held_out` samples are scored against the fit of the others."""
+    if method == "autoencoder" and data.kind != "counts":
+        raise InputError(
+            f"the autoencoder is for counts, and would make false calls on {data.kind} values. "
+            "Use the default, --method conditional."
+        )
     has_failed = _has_failed(data, np.quantile(data.values.sum()[~held_out], 0.75))
     held_out = held_out | has_failed
     names, usable = data.values.columns.tolist(), np.flatnonzero(~held_out)
@@ -100,7 +105,7 @@ def fit_cohort(
         centre = row_means(cohort.logs(np.float32))
         model: ConditionalFit | AutoencoderFit
         if method == "conditional":
-            model, predictions = fit_conditional(cohort, alternative, _pooled_variance(fits))
+            model, predictions = fit_conditional(cohort, alternative)
         else:
             size, q_search = choose_latent_size(cohort, q)
             model, predictions = fit_autoencoder(cohort, size, alternative)
@@ -190,12 +195,6 @@ def _check_design(design: Floats, names: list[str]) -> None:
     leverage = np.square(np.linalg.qr(design)[0]).sum(axis=1)
     if leverage.max() > 0.999:
         raise InputError(f"no other sample shares the covariates of {names[leverage.argmax()]}")
-
-
-def _pooled_variance(larger: list[GroupFit]) -> Floats | None:
-    """A group borrows only from larger ones, so that a few newcomers change nobody's calls."""
-    models = [each.model for each in larger if isinstance(each.model, ConditionalFit)]
-    return np.mean([model.residual_variance for model in models], axis=0) if models else None
 
 
 def _nearest_groups(fit: CohortFit, new: Observations) -> Ints:

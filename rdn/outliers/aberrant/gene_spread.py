@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rdn.arrays import Floats, Ints
-from rdn.differential.moderation import moderate
+from rdn.arrays import Bools, Floats, Ints
+from rdn.moderation import moderate
 from rdn.outliers import transform
 from rdn.outliers.aberrant.covariance import LEAST_VARIANCE, SampleCovariance
 from rdn.outliers.aberrant.observations import Observations, gene_blocks, row_means
 
-MOSTLY = 0.5  # of a gene's values
-_MAX_PRIOR_FREEDOM = 30.0
+MAX_FREEDOM = 24.0  # No variance is trusted further than this, nor any tail taken to be lighter.
 # These two were chosen on events planted in real counts, with the tuning seeds.
 _TOWARD_TOTAL = 0.15
 _SKEW_WEIGHT = 0.25
@@ -60,9 +59,9 @@ class GeneSpread:
 
 
 def fit_gene_spread(
-    cohort: Observations, covariance: SampleCovariance, at_floor: Floats, elsewhere: Floats | None
+    cohort: Observations, covariance: SampleCovariance, is_floored: Bools
 ) -> GeneSpread:
-    """Its `skew` is still to be filled in."""
+    """Each gene's spread. Its skew is left at 0, since only the z-scores can show that."""
     centred, basis, values = covariance.centred, covariance.basis, cohort.values
     total = np.einsum("ij,ij->i", centred, centred, dtype=float)[:, None] / len(basis)
     missing = np.isnan(values).sum(axis=1, keepdims=True)
@@ -75,15 +74,11 @@ def fit_gene_spread(
         usual_noise = np.median(cohort.noise, axis=1, keepdims=True)
     squares = covariance.independent_squares()
     level = covariance.level
-    predictors = [np.sort(level).searchsorted(level) / len(level)] + [
-        np.log(np.maximum(hint, np.quantile(hint[hint > 0], 0.01)))
-        for hint in (usual_noise[:, 0], elsewhere)
-        if hint is not None and hint.any()
-    ]
-    variance = (squares / freedom)[:, 0]
-    moderated = moderate(variance, freedom[:, 0] * (variance > LEAST_VARIANCE), predictors)
-    prior_freedom = min(moderated.prior_freedom, _MAX_PRIOR_FREEDOM)
-    least = _least_variance(total, at_floor)
+    variance, rank = (squares / freedom)[:, 0], np.sort(level).searchsorted(level) / len(level)
+    moderated = moderate(variance, freedom[:, 0] * (variance > LEAST_VARIANCE), [rank])
+    prior_freedom = min(moderated.prior_freedom, MAX_FREEDOM)
+    # A gene that is mostly at the floor shows nothing of the size of a step up from there.
+    least = is_floored * np.median(total if is_floored.all() else total[~is_floored])
     prior = np.maximum(moderated.prior_variance[:, None], least * (1 + freedom / prior_freedom))
     total = np.maximum(total, least + LEAST_VARIANCE)
     spread = GeneSpread(
@@ -100,29 +95,17 @@ def fit_gene_spread(
     )
     shares = [
         spread.beyond_sampling(squares[rows], 0, sampling_gain(precision), rows) / total[rows]
-        for rows, precision in zip(covariance.strata(), covariance.precision, strict=True)
+        for rows, precision in covariance.strata()
     ]
     return replace(spread, residual_share=float(np.median(np.concatenate(shares))))
 
 
-def share_at_floor(cohort: Observations) -> Floats:
-    """(genes, 1): of continuous values, the share at a floor of the gene or the samples."""
+def mostly_at_floor(cohort: Observations) -> Bools:
+    """The continuous genes, as (genes, 1), that have most of their values at the samples' floor."""
     if cohort.is_counts:
-        return np.zeros((len(cohort.values), 1))
-    values = cohort.values
-    is_lowest = values == np.fmin.reduce(values, axis=1, keepdims=True)
-    repeats = np.maximum(transform.at_floor(values.T).sum(axis=0), is_lowest.sum(axis=1) - 1)
-    return (repeats / np.maximum(np.count_nonzero(~np.isnan(values), axis=1), 1))[:, None]
-
-
-def _least_variance(total: Floats, at_floor: Floats) -> Floats:
-    """A gene that is mostly at its floor gets the variance of those that are there less often.
-
-    Its own says nothing of the size of a step up from there.
-    """
-    mostly = at_floor >= MOSTLY
-    peers = next((each for each in (~mostly & (at_floor > 0.1), ~mostly) if each.any()), mostly)
-    return mostly * np.median(total[peers])
+        return np.zeros((len(cohort.values), 1), np.bool_)
+    known = np.count_nonzero(~np.isnan(cohort.values), axis=1)
+    return (2 * transform.at_floor(cohort.values.T).sum(axis=0) >= known)[:, None]
 
 
 def sampling_gain(precision: Floats) -> float:

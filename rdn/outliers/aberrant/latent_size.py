@@ -34,16 +34,8 @@ def hard_threshold(cohort: Observations) -> int:
     standard = (logs - logs.mean(axis=1, keepdims=True)) / (logs.std(axis=1, keepdims=True) + 1e-12)
     eigenvalues = np.linalg.eigvalsh(standard.T @ standard)[-min(logs.shape) :]
     singular, ratio = np.sqrt(np.maximum(eigenvalues, 0)), min(logs.shape) / max(logs.shape)
-    factor = np.sqrt(2 * (ratio + 1) + 8 * ratio / (ratio + 1 + np.sqrt(ratio**2 + 14 * ratio + 1)))
-    threshold = factor / np.sqrt(_marchenko_pastur_median(ratio)) * np.median(singular)
+    threshold = np.polyval([0.56, -0.95, 1.82, 1.43], ratio) * np.median(singular)  # their eq. 5
     return min(max(int(np.sum(singular > threshold)), 2), largest_size(cohort))
-
-
-def _marchenko_pastur_median(ratio: float) -> float:
-    angle = (np.arange(4000) + 0.5) * np.pi / 4000  # In this variable, the density has no poles.
-    x = 1 + ratio - 2 * np.sqrt(ratio) * np.cos(angle)
-    mass = np.sin(angle) ** 2 / x
-    return float(np.interp(0.5, (np.cumsum(mass) - mass / 2) / mass.sum(), x))
 
 
 def injection_search(cohort: Observations, *, seed: int = 0) -> dict[int, float]:
@@ -52,11 +44,9 @@ def injection_search(cohort: Observations, *, seed: int = 0) -> dict[int, float]
     planted = (rng.random(logs.shape) < 0.01) & ~np.isnan(logs)
     z = rng.lognormal(np.log(3), np.log(1.6), logs.shape) * rng.choice([-1, 1], logs.shape)
     shift = z * np.nanstd(logs, axis=1, keepdims=True)
-    moved = logs + shift
-    if cohort.is_counts:  # A count that has no room to fall rises instead.
-        moved = np.round(
-            np.expm1(np.where(moved < 0, logs - shift, moved).clip(max=20)) * cohort.size
-        )
+    # A count that has no room to fall rises instead.
+    moved = np.where(logs + shift < 0, logs - shift, logs + shift)
+    moved = np.round(np.expm1(moved.clip(max=20)) * cohort.size)
     corrupted = replace(cohort, values=np.where(planted, moved, cohort.values))
     sizes = np.unique(np.geomspace(1, min(largest_size(cohort), 100), 12).round()).astype(int)
     return {

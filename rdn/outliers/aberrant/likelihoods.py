@@ -65,7 +65,10 @@ class NegativeBinomial:
 
 
 class StudentT:
-    """The predictor is the centre, and the dispersion the squared scale beyond known noise."""
+    """The noise of continuous values in a saved fit. No new fit has it, as it makes false calls.
+
+    The predictor is the centre, and the dispersion the squared scale beyond known noise.
+    """
 
     def __init__(self, observed: Observations, freedom: float) -> None:
         self._known, self._values = ~np.isnan(observed.values), np.nan_to_num(observed.values)
@@ -73,12 +76,6 @@ class StudentT:
 
     def expected(self, predictor: Floats) -> Floats:
         return predictor
-
-    def first_dispersion(self, predictor: Floats) -> Floats:
-        return (
-            np.mean(np.square(self._values - predictor), axis=1, keepdims=True, where=self._known)
-            + 1e-12
-        )
 
     def widened(self, predictor: Floats, dispersion: Floats, factor: float) -> Floats:
         return dispersion * factor + (factor - 1) * self._noise
@@ -92,24 +89,6 @@ class StudentT:
         )
         return weight * residual, weight
 
-    def better_dispersion(self, predictor: Floats, dispersion: Floats) -> Floats:
-        score, _ = self.slopes(predictor, dispersion)
-        share = self._known / (dispersion + self._noise)
-        observed = (share * score * (self._values - predictor)).sum(axis=1, keepdims=True)
-        return np.maximum(dispersion * observed / share.sum(axis=1, keepdims=True), 1e-12)
-
-    def log_likelihood(self, predictor: Floats, dispersion: Floats) -> float:
-        variance, freedom = dispersion + self._noise, self._freedom
-        constant = gammaln((freedom + 1) / 2) - gammaln(freedom / 2) - np.log(np.pi * freedom) / 2
-        misfit = (freedom + 1) * np.log1p(
-            np.square(self._values - predictor) / (freedom * variance)
-        )
-        return float((constant - (np.log(variance) + misfit) / 2).sum(where=self._known))
-
     def p_values(self, predictor: Floats, dispersion: Floats, alternative: str) -> Floats:
         z = (self._values - predictor) / np.sqrt(dispersion + self._noise)
         return np.where(self._known, t_p_value(z, self._freedom, alternative), np.nan)
-
-
-def likelihood_for(observed: Observations, freedom: float) -> NegativeBinomial | StudentT:
-    return NegativeBinomial(observed) if observed.is_counts else StudentT(observed, freedom)

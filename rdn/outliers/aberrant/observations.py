@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtr
 
 from rdn.arrays import Bools, Floats, Ints, blocks
 
@@ -70,15 +70,6 @@ def _t_table(freedom: float) -> tuple[Floats, Floats]:
     z = np.sinh(np.linspace(0, _T_REACH, _T_GRID + 1))
     log_tails = np.log(np.maximum(stdtr(freedom, -z), np.finfo(float).tiny))
     return log_tails, np.diff(log_tails)
-
-
-def tail_freedom(z: Floats, most: float) -> float:
-    """The degrees of freedom of the t distribution whose tails are as heavy as those of `z`."""
-    middle, far = np.nanquantile(np.abs(z), [0.68, 0.99])
-    choices = np.geomspace(most, min(3, most), 60)
-    return float(
-        np.interp(far / (middle or 1), stdtrit(choices, 0.995) / stdtrit(choices, 0.84), choices)
-    )
 
 
 def fill_with_means(values: Floats) -> Floats:

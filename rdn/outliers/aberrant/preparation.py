@@ -8,15 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rdn.arrays import Bools, Floats, Ints
-from rdn.errors import InputError, listed
-from rdn.io.tables.numbers import NUMBER
+from rdn.errors import InputError
+from rdn.io.tables.columns import check_numbers, has_labels, typed_column
 from rdn.outliers import transform
 from rdn.outliers.aberrant.observations import Observations
 
 MIN_GENES = 50
 MAX_MISSING = 0.3
-_FEW_LEVELS = 6
-_SCALED = ("counts", "linear")
 
 Coding = list[str] | list[float]  # a factor's levels, or a number's mean and SD
 
@@ -88,10 +86,11 @@ class Preparation:
             if isinstance(coding[0], str):
                 levels = np.array([_level(label, list(map(str, coding)), name) for label in labels])
                 columns += [(levels == level) * 1.0 for level in range(1, len(coding))]
-            elif all(map(NUMBER.fullmatch, labels)):
-                columns.append((_numbers(labels) - float(coding[0])) / float(coding[1]))
-            else:
+                continue
+            numbers = typed_column(pd.Series(labels))
+            if has_labels(numbers) or numbers.isna().any():
                 raise InputError(f"{name} must be a number, as it is in the fit")
+            columns.append((numbers.to_numpy() - float(coding[0])) / float(coding[1]))
         return columns
 
 
@@ -106,7 +105,7 @@ def prepare(
         raise InputError(f"only {tested.sum()} genes can be tested, and {MIN_GENES} are needed")
     values = values if tested.all() else values[tested]
     reference: Floats = np.zeros(0)
-    if data.kind in _SCALED:
+    if data.kind in ("counts", "linear"):
         reference = transform.reference_sample(values.T)
     elif data.kind == "log" and not data.is_normalized:
         reference = transform.brightness_reference(values.T)
@@ -150,19 +149,13 @@ def _reasons_not_to_test(
 
 
 def _coding(name: str, labels: list[str]) -> Coding:
-    """Numbers are fitted as slopes and words as levels. So are batches, however they are named."""
-    levels = sorted(set(labels))
-    words = [level for level in levels if not NUMBER.fullmatch(level)]
+    """Numbers are fitted as slopes, and labels as levels. Batches are labels, however written."""
+    column, levels = pd.Series(labels, name=name), sorted(set(labels))
     if len(levels) <= 2 or "batch" in name.lower():
         return levels
-    if not words:
-        return [float(_numbers(labels).mean()), float(_numbers(labels).std())]
-    if len(levels) > _FEW_LEVELS and len(words) <= len(levels) / 4:
-        raise InputError(
-            f"{name} has numbers, but also {listed(list(map(repr, words)))}. Correct those cells "
-            "or, if all are labels, add 'batch' to the column's name."
-        )
-    return levels
+    check_numbers(column, "add 'batch' to the column's name")
+    numbers = typed_column(column)
+    return levels if has_labels(numbers) else [float(numbers.mean()), float(numbers.std(ddof=0))]
 
 
 def _level(label: str, levels: list[str], covariate: str) -> int:
@@ -170,7 +163,3 @@ def _level(label: str, levels: list[str], covariate: str) -> int:
     if label not in levels and len(alike) != 1:
         raise InputError(f"no sample in the fit has {covariate} {label!r}")
     return levels.index(label) if label in levels else alike[0]
-
-
-def _numbers(labels: list[str]) -> Floats:
-    return np.array([label.replace(",", ".") for label in labels], float)
