@@ -19,14 +19,15 @@ class ProbesetType(StrEnum):
     OTHER = "other_control"
 
 
-# In both tables the first pattern that matches counts.
+# In both tables the first pattern that matches counts. A category is a code or, as HTA's may be,
+# a phrase.
 _BY_CATEGORY = {
     ProbesetType.GENE: r"main",
-    ProbesetType.BACKGROUND: r"control->bgp",
-    ProbesetType.NEGATIVE: r"normgene->intron|neg_control",
-    ProbesetType.POSITIVE: r"normgene->exon|pos_control",
-    ProbesetType.SPIKE: r"control->affx|.*spike",
-    ProbesetType.OTHER: r"control|normgene|reporter|rescue",
+    ProbesetType.BACKGROUND: r"control->bgp|.*background control",
+    ProbesetType.NEGATIVE: r"normgene->intron|neg_control|.*negative control",
+    ProbesetType.POSITIVE: r"normgene->exon|pos_control|.*positive control",
+    ProbesetType.SPIKE: r"control->affx|.*spike|ercc",
+    ProbesetType.OTHER: r".*control|normgene|reporter|rescue",
 }
 _BY_NAME = {
     ProbesetType.GENE: r"TC\w+\.\w\w\.\d|TSUnmapped",
@@ -45,7 +46,7 @@ _TELLING_NAME = re.compile(
 
 def probeset_types(probesets: Strings, categories: Sequence[str] | None = None) -> Strings:
     """Each probe set's `ProbesetType`, by the vendor's category if it is known, or else by name."""
-    stated = [_by_category(each) for each in categories or [""] * len(probesets)]
+    stated = [_by_category(each.lower()) for each in categories or [""] * len(probesets)]
     # Where the genes are marked as such, what is left unmarked is no gene.
     genes_are_marked = 2 * stated.count(ProbesetType.GENE) > len(stated)
     default = ProbesetType.OTHER if genes_are_marked else ProbesetType.GENE

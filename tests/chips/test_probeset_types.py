@@ -1,6 +1,7 @@
 """Telling genes from controls."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import rdn
 from rdn.chip import load_chip
 from rdn.chip.probeset_types import probeset_types
+from rdn.normalization.quality.raw_scan import CONTROLS, sets_named
 from tests.support import packages
 
 CATEGORIES = {
@@ -40,6 +42,36 @@ def test_probe_set_types_on_every_kind_of_chip(study, tmp_path, kind):
     np.testing.assert_array_equal(chip.sequences, study.simulated.chip().sequences)
     if kind in ("hta", "clariom"):
         np.testing.assert_array_equal(chip.probesets, study.simulated.probesets)
+
+
+def test_categories_that_are_phrases():
+    expected = {
+        "Intronic normalization control (Negative Control)": "negative_control",
+        "Exonic normalization control (Positive Control)": "positive_control",
+        "Antigenomic background control": "background_control",
+        "ERCC (External RNA Controls Consortium) step control": "spike_control",
+        "Some other control": "other_control",
+        "main///normgene->exon": "gene",
+    }
+    numbers = np.arange(len(expected)).astype(str)
+    assert probeset_types(numbers, list(expected)).tolist() == list(expected.values())
+
+
+def test_hybridization_controls_with_numbers_for_names_are_known_by_their_probes(affy):
+    chip = load_chip(affy / "chip_clariom_s")
+    numbered = replace(chip, probesets=np.arange(len(chip.probesets)).astype(str))
+    for pattern, _ in CONTROLS.values():
+        named = set(sets_named(pattern, chip))
+        second_design = {k for k in named if "-r2-" in chip.probesets[k]}
+        assert set() < second_design <= set(sets_named(pattern, numbered)) <= named
+
+
+def test_a_generic_pd_package_is_named_as_such(tmp_path):
+    script = "CREATE TABLE featureSet1 (fsetid, man_fsetid); CREATE TABLE mps1pm (fsetid, fid);"
+    files = {"inst/extdata/pd.a.sqlite": packages.database(script)}
+    (tmp_path / "chip").write_bytes(packages.package("pd.a", files))
+    with pytest.raises(rdn.InputError, match=r"generic pd package.*cdf and probe packages"):
+        load_chip(tmp_path / "chip")
 
 
 def test_probe_set_types_by_name():

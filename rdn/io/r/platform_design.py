@@ -38,6 +38,11 @@ def read_design_package(path: Path) -> ProbeTable:
     """A ``pd.*`` package's probes, by core transcript cluster if it has such."""
     with blaming(path):
         with open_database(path) as database:
+            if column_names(database, "featureSet1"):
+                raise InputError(
+                    "is a generic pd package, which rdn does not read. Give the chip's cdf and "
+                    "probe packages, or the vendor's files, with --chip."
+                )
             by_cluster = bool(column_names(database, "core_mps"))
             # Only packages made from a PGF have clusters or types. A PGF's probes detect the sense
             # strand, and are written from 3' to 5'.

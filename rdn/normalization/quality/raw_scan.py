@@ -17,6 +17,18 @@ CONTROLS = {
     "bio_d": (_CONTROL.format("BioDn?"), 25.0),
     "cre": (_CONTROL.format("CreX?"), 100.0),
 }
+# Gene ST's files give these controls bare numbers, but their probes are the same on every chip.
+_NAME_BY_PROBE = {
+    "CGGCAGGATCGACGCGCTTCTGTAT": "AFFX-r2-Ec-bioB-5_at",
+    "CGGGATCAAAGTCTGTTCTGGCGGC": "AFFX-r2-Ec-bioB-M_at",
+    "TGCCAACCTCTTACGTGCGCCTTTC": "AFFX-r2-Ec-bioB-3_at",
+    "AGGATGCCGCAGACCATTATCTGGC": "AFFX-r2-Ec-bioC-5_at",
+    "GAACGGCGTGCATTATCAACATCAT": "AFFX-r2-Ec-bioC-3_at",
+    "AGCCTGCAGCTGGATTACGCAACAG": "AFFX-r2-Ec-bioD-5_at",
+    "AACTCGGCTGTATTAATCACGCGAT": "AFFX-r2-Ec-bioD-3_at",
+    "GGGATTGCTTATAACACCCTGTTAC": "AFFX-r2-P1-cre-5_at",
+    "ATGATCCGAATAACTACCTGTTTTG": "AFFX-r2-P1-cre-3_at",
+}
 _ENDS = {
     "actin_ratio": r"AFFX[-_](HSAC07|.*actin).*[-_]{}_at",
     "gapdh_ratio": r"AFFX[-_].*gapdh.*[-_]{}_at",
@@ -32,7 +44,12 @@ _FEWEST_CONTROLS = 20  # probe sets
 
 def sets_named(pattern: str, chip: Chip) -> list[int]:
     controls = np.flatnonzero(np.strings.startswith(chip.probesets, "AFFX")).tolist()
-    return [k for k in controls if re.fullmatch(pattern, chip.probesets[k], re.IGNORECASE)]
+    names = {k: chip.probesets[k] for k in controls}
+    is_spike = chip.probeset_type == ProbesetType.SPIKE.value
+    for k in np.flatnonzero(is_spike & np.strings.isdecimal(chip.probesets)).tolist():
+        probes = map(dna.decode, chip.sequences[chip.starts[k] : chip.starts[k + 1]])
+        names[k] = next(filter(None, map(_NAME_BY_PROBE.get, probes)), "")
+    return [k for k, name in names.items() if re.fullmatch(pattern, name, re.IGNORECASE)]
 
 
 class ScanGauge:
