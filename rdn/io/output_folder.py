@@ -9,9 +9,9 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from html import escape
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -19,30 +19,29 @@ from rdn.errors import InputError, blaming, listed
 from rdn.io.archives import Stored
 from rdn.io.bundle import bundle_kind
 from rdn.io.files import PARTIAL, checksum
+from rdn.io.outdated import outdated_files, still_true
 from rdn.io.output_records import (
-    ANALYSES,
     BASIS,
-    GENE_NAMES,
     MATRIX,
     NORMALIZATION,
     QC,
+    RECORDS,
     REPORT,
     SIMULATION,
     Checksums,
     OutputRecord,
     by_name,
+    checksums,
     is_inside,
+    is_ours,
     read_record,
     records_in,
     write_record,
 )
 from rdn.io.output_study import has_arrays, has_samples
-from rdn.io.work_folder import READY, work_folder
+from rdn.io.work_folder import READY, put_in_place, ready_files, work_folder
+from rdn.io.work_folder import Staged as Staged
 from rdn.notes import log
-
-Staged = Callable[[str], Path]  # from a file's name to the temporary path to write it at
-
-_RECORDS = (*ANALYSES, NORMALIZATION, SIMULATION)
 
 
 class OutputFolder:
@@ -66,7 +65,7 @@ class OutputFolder:
     def reserve(self, names: Iterable[str]) -> None:
         """Find out, before the long work, whether these files may be written."""
         self._planned |= {self._root / name for name in names}
-        self._check({*self._planned, self._record}, self._records())
+        self._check({*self._planned, self._record})
         if own := read_record(self._record):
             for path in own.files:  # These may go, whether they are written again or not.
                 _check_not_input(path, self._inputs)
@@ -80,7 +79,7 @@ class OutputFolder:
     def is_free(self, name: str) -> bool:
         """Whether a file is absent, or goes anyway when this command writes."""
         path, going = self._root / name, {self._record, *self._superseded}
-        return not path.exists() or _is_ours(path, filter(None, map(read_record, going)))
+        return not path.exists() or is_ours(path, filter(None, map(read_record, going)))
 
     def claim_for_arrays(self, cels: dict[str, Stored], excluded: Collection[str]) -> None:
         """Refuse CEL files of another study than the folder's."""
@@ -97,23 +96,21 @@ class OutputFolder:
 
     def claim_for_matrix(self, matrix: Path | None, samples: Sequence[str], genes: int) -> None:
         """Refuse a matrix of another study than the folder's, and note what the analysis is of."""
-        records, known = self._results(), None
-        if matrix and matrix.is_file():
-            known = _checksum(matrix)
+        paths = {each.resolve() for each in self._inputs if each.is_file()}
+        self._sources, records = checksums(paths), self._results()
+        known = self._sources.get(matrix.resolve()) if matrix else None
         is_known = known and any(
             known in (each.content.get("matrix"), *each.files.values()) for each in records
         )
         if records and not is_known and not has_samples(records, samples, genes=genes):
             self._supersede(records, "holds the results of another study")
-        paths = {each.parent.resolve() / each.name for each in self._inputs if each.is_file()}
         # A result's matrix brings the files beside it. One in memory may be the folder's own.
         results = {each.parent for each in paths if MATRIX.fullmatch(each.name)}
         if matrix is None and not self._superseded:
             results.add(self._root)
         for folder in results:
             if (folder / NORMALIZATION).exists():
-                paths |= {folder / name for name in BASIS}
-        self._sources = _checksums(paths)
+                self._sources |= checksums({folder / name for name in BASIS} - paths)
         self._about = {
             "matrix": known,
             "sample_names": list(samples),
@@ -129,153 +126,105 @@ class OutputFolder:
         # The new records have the paths of the old.
         self._superseded = {each for each in self._superseded if each.parent != part._root}
         with blaming(self.path):
-            self._clear_for({}, set())
+            self._replace(Staged(self.work), {}, set())
 
     @contextmanager
     def staging(self, record: dict[str, Any]) -> Iterator[Staged]:
         """Staged files, and the `record` as it is by then, go into place once all are whole."""
-        staged: dict[Path, Path] = {}
-
-        def stage(name: str) -> Path:
-            staged[self._root / name] = self._stage(self._root / name)
-            return staged[self._root / name]
-
         with blaming(self.path):
-            shutil.rmtree(self.work / "staged", ignore_errors=True)
-            yield stage
-            self._check({*staged, self._record}, self._records())
-            written = _checksums(staged.values())
-            new = {path: written[temporary] for path, temporary in staged.items()}
-            kept = self._still_true(new)
-            if (qc := self._root / QC) in kept:
-                staged[qc].unlink()
-                log.info("%s keeps the verdicts of rdn run, whose analyses still hold.", QC)
-                record = next(each for each in self._records() if qc in each.files).content
+            staged = Staged(self.work)
+            yield staged
+            written = checksums(staged.paths.values())
+            new = {self._root / name: written[path] for name, path in staged.paths.items()}
+            self._check({*new, self._record})
+            earlier, kept = read_record(self._record), {}
+            if earlier and earlier.is_normalization and earlier.path not in self._superseded:
+                kept = still_true(earlier, new, is_run=self._root / REPORT in self._planned)
+                if self._root / QC in kept:
+                    log.info("%s keeps the verdicts of rdn run, whose analyses still hold.", QC)
+                    staged.discard(QC)
+                    record = earlier.content
             listing = {"files": by_name(new | kept, self._root)}
-            write_record(self._stage(self._record), record | self._about | listing)
-            new = {path: each for path, each in new.items() if path not in kept}
-            self._clear_for(new | {self._record: None}, set(kept))
-
-    def _still_true(self, new: Checksums) -> Checksums:
-        """If a normalization gives what the last one gave, the last one's files that it lacks."""
-        earlier = read_record(self._record)
-        if not earlier or not earlier.is_normalization or self._record in self._superseded:
-            return {}
-        qc, report, gene_names = (self._root / name for name in (QC, REPORT, GENE_NAMES))
-        # The verdicts of `run` know more than those of `normalize`, which are then no news.
-        if report in earlier.files and report not in new and _is_ours(qc, [earlier]):
-            new = {path: each for path, each in new.items() if path != qc}
-        changed = {path for path in new if new[path] != earlier.files.get(path)}
-        if changed & earlier.sources.keys():
-            return {}
-        # `run` makes its analyses again, and other formats of the matrix have the gene names.
-        return {
-            path: each
-            for path, each in earlier.files.items()
-            if path not in new
-            and (gene_names not in changed if MATRIX.fullmatch(path.name) else report not in new)
-        }
-
-    def _clear_for(self, new: Checksums, kept: set[Path]) -> None:
-        """Remove what the `new` files outdate, and put all that is staged in place."""
-        records = self._results()
-        outdated = self._outdated(records, new, kept)
-        run = next((each for each in records if each.path == self._root / NORMALIZATION), None)
-        if run and run.path not in outdated:
-            self._amend(run, new, outdated)
-        present = [path for path in sorted(outdated - new.keys()) if path.exists()]
-        everyones = self._records()
-        removed = [
-            path
-            for path in present
-            if _is_ours(path, everyones) and not _is_among(path, self._inputs)
-        ]
-        for path in sorted(removed, key=lambda path: path.name in _RECORDS):
-            path.unlink()
-        if (self.work / "staged").exists():
-            (self.work / "staged").rename(self.work / READY)
-            self._put_in_place()
-        self._superseded = set()
-        if removed:
-            log.warning("Removed from %s, as out of date: %s.", self.path, self._names(removed))
-        if left := set(present) - set(removed):
-            log.warning(
-                "Warning: out of date, but left in %s as yours: %s.", self.path, self._names(left)
+            write_record(staged(self._record.name), record | self._about | listing)
+            self._replace(staged, new | kept | {self._record: None}, set(kept))
+        if staged.failures:
+            raise InputError(
+                f"{self.path}: {listed(staged.failures)}. The other results are there."
             )
 
-    def _outdated(self, records: list[OutputRecord], new: Checksums, kept: set[Path]) -> set[Path]:
-        """The results that are made again, and all that rests on one that changes or goes."""
-        rewritten = (self._planned | new.keys()) - kept
+    def _replace(self, staged: Staged, new: Checksums, kept: set[Path]) -> None:
+        """Remove what the `new` files outdate, and put them in place."""
+        records, rewritten = self._results(), (self._planned | new.keys()) - kept
         # An analysis takes from a normalization only the files that it writes itself.
-        replaced = {
+        replaced = [
             record
             for record in records
             if record.path in rewritten | self._superseded
             or (not record.is_normalization and record.files.keys() & rewritten)
-        }
-        # What lies outside the folder is looked at only if this command reads it.
-        inside = {path for each in records for path in each.sources if is_inside(path, self._root)}
-        on_disk = _checksums(inside - new.keys() - self._sources.keys()) | self._sources
-        # A user who deletes a file does not make the analyses of it untrue.
-        now = {path: each for path, each in on_disk.items() if each} | new
-        outdated = rewritten.union(*({*each.files, each.path} for each in replaced)) - kept
-        current = set(records) - replaced
-        while stale := {
-            record
-            for record in current
-            for source, then in record.sources.items()
-            if (new.get(source) if source in outdated else now.get(source, then)) != then
-        }:
-            current -= stale
-            outdated = outdated.union(*(record.analyses for record in stale))
-        analyses = [record for record in current if not record.is_normalization]
-        return {path for path in outdated if not _is_ours(path, analyses)}
+        ]
+        going = rewritten.union(*({*each.files, each.path} for each in replaced)) - kept
+        current = [r for r in records if r not in replaced and r.path.parent == self._root]
+        # A source outside the folder is looked at only if this command reads it too.
+        inside = {path for each in current for path in each.sources if is_inside(path, self._root)}
+        on_disk = checksums(inside - going - self._sources.keys()) | self._sources
+        outdated = outdated_files(current, going, new, on_disk)
+        for record in current:
+            if record.is_normalization:
+                self._amend(record, staged, new, outdated)
+            elif record.path not in outdated:
+                self._tell_of_other_sources(record)
+        self._remove(outdated - new.keys())
+        staged.make_ready()
+        put_in_place(self.work)
 
-    def _amend(self, run: OutputRecord, new: Checksums, outdated: set[Path]) -> None:
+    def _amend(self, run: OutputRecord, staged: Staged, new: Checksums, going: set[Path]) -> None:
         """Take what goes off a run's record. Its report stays for the rest, and says what went."""
-        report, files = self._root / REPORT, run.files
-        gone = {path for path in files.keys() & outdated if new.get(path) != files[path]}
-        files = {path: each for path, each in files.items() if path not in gone}
-        tables = [path for path in gone if path.name not in _RECORDS]
-        if tables and report in files and _is_ours(report, [run]):
-            text = f"shows an earlier {self._names(tables)}, which a later command has replaced"
-            notice = f'<main>\n<p class="finding serious">Out of date: this report {text}.</p>'
-            page = report.read_bytes().replace(b"<main>", notice.encode(), 1)
-            self._stage(report).write_bytes(page)
-            files[report] = checksum(self._stage(report))
-            log.info("%s %s, and now says so.", REPORT, text)
+        report = self._root / REPORT
+        gone = {path for path in run.files.keys() & going if new.get(path) != run.files[path]}
+        files = {path: each for path, each in run.files.items() if path not in gone}
+        tables = self._names(path for path in gone if path.name not in RECORDS)
+        if tables and report in files and is_ours(report, [run]):
+            text = f"shows an earlier {tables}, which a later command replaced or removed"
+            notice = (
+                f'<main>\n<p class="finding serious">Out of date: this report {escape(text)}.</p>'
+            )
+            staged(REPORT).write_bytes(report.read_bytes().replace(b"<main>", notice.encode(), 1))
+            files[report] = checksum(staged(REPORT))
+            log.info("%s now says that it shows an earlier %s.", REPORT, tables)
         if gone:
-            write_record(self._stage(run.path), run.content | {"files": by_name(files, self._root)})
+            write_record(staged(run.path.name), run.content | {"files": by_name(files, self._root)})
+
+    def _tell_of_other_sources(self, record: OutputRecord) -> None:
+        """Another file of values or labels may be a correction, or only a second opinion."""
+        theirs = sorted(record.sources.keys() - self._sources.keys())
+        outside = [path for path in theirs if not path.is_relative_to(self._root)]
+        if outside and (not self._about or self._sources.keys() - record.sources.keys()):
+            log.info("Kept %s, made from %s.", self._names(record.files), listed(outside))
+
+    def _remove(self, paths: set[Path]) -> None:
+        present, records = set(filter(Path.exists, paths)), self._records()
+        ours = {p for p in present if is_ours(p, records) and not _is_among(p, self._inputs)}
+        for path in sorted(ours, key=lambda path: path.name in RECORDS):
+            path.unlink()
+            if not any(path.parent.iterdir()):
+                path.parent.rmdir()
+        if ours:
+            log.warning("Removed from %s, as out of date: %s.", self.path, self._names(ours))
+        if left := self._names(present - ours):
+            log.warning("Warning: out of date, but left in %s as yours: %s.", self.path, left)
 
     def finish_interrupted(self) -> None:
         """Complete what a killed command was putting in place, so that no two results mix."""
-        if (self.work / READY).exists():
+        if waiting := [self._root / name for name in ready_files(self.work)]:
             simulation = filter(None, [read_record(self._root / SIMULATION)])
             try:
-                self._check(self._waiting(), [*records_in(self._root), *simulation], inputs=False)
+                self._check_ours(waiting, [*records_in(self._root), *simulation])
             except InputError:
                 shutil.rmtree(self.work / READY)
                 raise
-            self._put_in_place()
-        _remove_partial_files(self.path, ".+")
-
-    def _waiting(self) -> dict[Path, Path]:
-        """Whole results, by the place that they go to. Records come last."""
-        ready = self.work / READY
-        files = sorted(filter(Path.is_file, ready.rglob("*")), key=lambda f: f.name in _RECORDS)
-        return {self._root / file.relative_to(ready): file for file in files}
-
-    def _put_in_place(self) -> None:
         with blaming(self.path):
-            for path, file in self._waiting().items():
-                path.parent.mkdir(exist_ok=True)
-                file.replace(path)
-            shutil.rmtree(self.work / READY)
-
-    def _stage(self, path: Path) -> Path:
-        temporary = self.work / "staged" / path.relative_to(self._root)
-        temporary.parent.mkdir(parents=True, exist_ok=True)
-        return temporary
+            put_in_place(self.work)
+        _remove_partial_files(self.path, ".+")
 
     def _records(self) -> list[OutputRecord]:
         """A simulation's sample sheet and an analysis's table share a name, but not a kind."""
@@ -294,15 +243,17 @@ class OutputFolder:
             )
         self._superseded |= {each.path for each in records}
 
-    def _check(
-        self, paths: Iterable[Path], records: list[OutputRecord], *, inputs: bool = True
-    ) -> None:
+    def _check(self, paths: Collection[Path]) -> None:
+        for path in sorted(paths):
+            _check_not_input(self.path / path.relative_to(self._root), self._inputs)
+        self._check_ours(paths, self._records())
+
+    def _check_ours(self, paths: Iterable[Path], records: list[OutputRecord]) -> None:
         for path in sorted(paths):
             shown = self.path / path.relative_to(self._root)
-            _check_not_input(shown, self._inputs if inputs else [])
             if not is_inside(path, self._root):
                 _refuse(shown.parent, "is a link, which rdn does not write through")
-            if (path.exists() or path.is_symlink()) and not _is_ours(path, records):
+            if (path.exists() or path.is_symlink()) and not is_ours(path, records):
                 is_listed = any(path in record.files for record in records)
                 why = (
                     "was changed after rdn wrote it" if is_listed else "is not one of rdn's results"
@@ -333,23 +284,6 @@ def reserve_saved(path: Path, kind: str, inputs: Iterable[Path]) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
     _remove_partial_files(path.parent, re.escape(path.name))
-
-
-def _checksum(path: Path) -> str | None:
-    return checksum(path) if path.is_file() else None
-
-
-def _checksums(paths: Iterable[Path]) -> Checksums:
-    paths = list(paths)
-    with ThreadPoolExecutor() as pool:
-        return dict(zip(paths, pool.map(_checksum, paths), strict=True))
-
-
-def _is_ours(path: Path, records: Iterable[OutputRecord]) -> bool:
-    return any(
-        path == record.path or (path in record.files and _checksum(path) == record.files[path])
-        for record in records
-    )
 
 
 def _check_not_input(path: Path, inputs: list[Path]) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,9 +20,10 @@ BASIS = (
     "array_annotation.tsv",
     QC,
 )
+RECORDS = (*ANALYSES, NORMALIZATION, SIMULATION)
 GENE_NAMES = "probe_set_annotation.tsv"
 MATRIX = re.compile(r"(gene_)?(expression|signal)\.(tsv|gct|parquet)")
-_NOT_ANALYSES = (*BASIS, GENE_NAMES, "model.rdn", "expression.h5ad")
+_NOT_ANALYSES = (*BASIS, GENE_NAMES, REPORT, "model.rdn", "expression.h5ad")
 _FIRST_OUTPUTS = ("expression.tsv", "stderr.tsv", "detection.tsv", QC, "model.rdn")
 _CLOCK_STEP = 2  # seconds, on the coarsest file systems
 
@@ -90,6 +93,24 @@ def read_record(path: Path) -> OutputRecord | None:
 
 def write_record(path: Path, content: dict[str, Any]) -> None:
     path.write_text(json.dumps(content, indent=2, default=str) + "\n")
+
+
+def checksums(paths: Iterable[Path]) -> Checksums:
+    paths = list(paths)
+    with ThreadPoolExecutor() as pool:
+        return dict(zip(paths, pool.map(_checksum, paths), strict=True))
+
+
+def _checksum(path: Path) -> str | None:
+    return checksum(path) if path.is_file() else None
+
+
+def is_ours(path: Path, records: Iterable[OutputRecord]) -> bool:
+    """Whether a file is one of the `records`, or is as one of them lists it."""
+    return any(
+        path == record.path or (path in record.files and _checksum(path) == record.files[path])
+        for record in records
+    )
 
 
 def by_name(checksums: "Checksums | dict[Path, str]", folder: Path) -> dict[str, str | None]:

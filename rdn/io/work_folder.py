@@ -1,4 +1,4 @@
-"""The folder for a command's temporary files, whose lock keeps other commands out."""
+"""The folder where a command's results wait until all are whole. Its lock keeps others out."""
 
 import shutil
 import sys
@@ -8,12 +8,57 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from rdn.errors import InputError, blaming
+from rdn.io.output_records import RECORDS
 from rdn.notes import log
 
 NAME = ".rdn-work"
 STORES = "stores"  # What is in here outlasts a run that fails, so that the next can go on from it.
 READY = "ready"  # So do whole results that were being put in place.
 _LOCK = "lock"
+
+
+class Staged:
+    """Called with a result's name, this gives the temporary path to write it at."""
+
+    def __init__(self, work: Path) -> None:
+        self._folder = work / "staged"
+        self.paths: dict[str, Path] = {}
+        self.failures: list[str] = []
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def __call__(self, name: str) -> Path:
+        path = self.paths[name] = self._folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    @contextmanager
+    def dispensable(self, name: str) -> Iterator[Path]:
+        """A file whose failure is raised only once the other results are in place."""
+        try:
+            yield self(name)
+        except Exception as error:
+            self.discard(name)
+            self.failures.append(f"{name} could not be written ({error})")
+
+    def discard(self, name: str) -> None:
+        self.paths.pop(name).unlink(missing_ok=True)
+
+    def make_ready(self) -> None:
+        if self.paths:
+            self._folder.rename(self._folder.with_name(READY))
+
+
+def ready_files(work: Path) -> list[Path]:
+    """The names of the whole results that wait to go into place. Records come last."""
+    names = (path.relative_to(work / READY) for path in (work / READY).rglob("*") if path.is_file())
+    return sorted(names, key=lambda path: path.name in RECORDS)
+
+
+def put_in_place(work: Path) -> None:
+    for name in ready_files(work):
+        (work.parent / name).parent.mkdir(exist_ok=True)
+        (work / READY / name).replace(work.parent / name)
+    shutil.rmtree(work / READY, ignore_errors=True)
 
 
 @contextmanager

@@ -56,7 +56,8 @@ def write_result(
     with ThreadPoolExecutor(thread_count(options.threads)) as pool:
         list(pool.map(operator.call, jobs))
     if "h5ad" in options.formats:
-        _write_h5ad(staged("expression.h5ad"), whole or result.annotated())
+        with staged.dispensable("expression.h5ad") as path:
+            _write_h5ad(path, whole or result.annotated())
 
 
 def _write_tables(result: Result, staged: Staged) -> None:

@@ -254,7 +254,18 @@ def test_the_report_says_which_of_its_analyses_was_replaced(normalize, out):
 def test_labels_that_were_corrected_in_place_outdate_the_other_analyses(out, corrected):
     corrected.to_csv(out / "array_annotation.tsv", sep="\t")
     search(out, out)
-    assert set(contents(out)) == NORMALIZATION | {"samples.tsv", "tree.tsv", "samples.json"}
+    left = {"samples.tsv", "tree.tsv", "samples.json", "report.html"}
+    assert set(contents(out)) == NORMALIZATION | left
+    assert b"shows an earlier calls.tsv, compare.tsv" in (out / "report.html").read_bytes()
+
+
+def test_an_analysis_of_another_sheet_stays_and_is_named(tmp_path, caplog):
+    (matrix, sheet), out = table(tmp_path, "uvwxyz"), tmp_path / "out"
+    rdn.compare(matrix, samples=sheet, out=out, report=False)
+    search(matrix, out, samples=sheet)
+    assert "Kept" not in caplog.text
+    search(matrix, out, samples=shutil.copy(sheet, tmp_path / "second.csv"))
+    assert f"Kept compare.tsv, drivers.tsv, made from {sheet}" in caplog.text
 
 
 def test_a_file_that_the_user_deleted_outdates_nothing(out):
@@ -375,4 +386,4 @@ def test_several_chip_types_are_one_study(made, tmp_path, monkeypatch):
     assert normalize("AB", overwrite=True) == {"A/", "B/", "first try/"}
     assert normalize("C", overwrite=True) == {"", "first try/"}
     assert normalize("AB", overwrite=True) == {"A/", "B/", "first try/"}
-    assert not (out / "model.rdn").exists()
+    assert sorted(path.name for path in out.iterdir()) == ["A", "B", "first try"]

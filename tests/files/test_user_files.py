@@ -158,7 +158,15 @@ def test_h5ad_on_a_full_disk_is_a_message(cli, study, out, monkeypatch):
     monkeypatch.setattr(write, "_write_h5ad", limited)
     options = ("--chip", study.chip, "--method", "rma", "--format", "h5ad")
     assert "File too large" in cli("normalize", study.cel, *options, "-o", out).error
-    assert not contents(out)
+    assert set(contents(out)) == {"expression.tsv", "qc.tsv", "model.rdn", "run.json"}
+
+
+def test_a_format_that_fails_costs_no_other_result(study, out, monkeypatch):
+    monkeypatch.setattr("anndata.io.write_elem", None)
+    with pytest.raises(InputError, match=r"h5ad could not be written.*other results are there"):
+        rdn.run(study.cel, chip=study.chip, method="rma", format="h5ad", out=out)
+    listed = json.loads((out / "run.json").read_text())["files"]
+    assert set(contents(out)) == {*listed, "run.json"} > {"report.html", "model.rdn"}
 
 
 def test_a_simulation_keeps_an_edited_sheet(out):
