@@ -327,6 +327,17 @@ def test_counts_without_their_genes_names(tmp_path):
         read_matrix(tmp_path / "m")
 
 
+def test_numbers_in_the_first_column_are_names_only_if_its_header_says_so(tmp_path):
+    table = COUNTS.reset_index(names="symbol").set_axis(range(500, 680, 3))
+    table.to_csv(tmp_path / "m", index_label="EG")
+    with pytest.raises(InputError, match="--id-column"):
+        read_matrix(tmp_path / "m")
+    assert read_matrix(tmp_path / "m", "EG").values.index[1] == "503"
+    table.to_csv(tmp_path / "m", index_label="probeset_id")
+    for source in (tmp_path / "m", pd.read_csv(tmp_path / "m")):
+        np.testing.assert_array_equal(read_matrix(source).values, COUNTS)
+
+
 def test_a_wide_matrix_needs_a_word_on_which_are_the_samples():
     with pytest.raises(InputError, match="add --transpose"):
         read_matrix(COUNTS.T)

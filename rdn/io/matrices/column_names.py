@@ -16,7 +16,7 @@ _ABOUT_GENES = re.compile(
     r"\bbase ?mean|\bave ?expr\b|^(log ?cpm|amean|ci [lr]|unnamed 0)$|\b(std ?err(or)?|detection)\b"
     r"|\b([pq] ?val(ue)?s?|p ?adj(ust(ed)?)?|fdr|lfc ?se|log ?10 ?[pq])\b"
     r"|^(row |grand )?(total|sum|min|max|median|var(iance)?)s?( (of|all|counts?|reads|expr\w*))*$"
-    r"|^\D*\b(sds?|std?ev|sem|cv|means?|averages?|avg)\b\D*$|^(base|set|probe) (pos|id)"
+    r"|^\D*\b(sds?|std?ev|sem|cv|means?|averages?|avg)\b\D*$|^(base pos|probe ?set id|id ref)"
     r"|^((gene|entrez|ncbi|tax|transcript|tx|exons?|probe|effective|eff|chr(om(osome)?)?|start|end"
     r"|stop|position|strand|length|len|width|size|description|symbol|ids?|name|gc|content"
     r"|percent(age)?|bp|rank|score|stat|num(ber)?|gweight) ?)*$"

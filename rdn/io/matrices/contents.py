@@ -13,7 +13,7 @@ class MatrixFile:
     row_info: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row per gene, if any
     notes: tuple[str, ...] = ()
     is_plain_table: bool = False  # whose columns of numbers need not all be samples
-    lacks_row_names: bool = False  # so that they are numbered, which will do only for samples
+    lacks_row_names: bool = False  # in its first column, which will do only if the rows are samples
     kind: str | None = None  # where the format states it
     logarithm: str | None = None  # "log", "log10" or "ln", where the file speaks of one
     is_result: bool = False  # of rdn

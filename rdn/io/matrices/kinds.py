@@ -8,7 +8,7 @@ import pandas as pd
 
 from rdn.arrays import Floats
 from rdn.errors import InputError, listed
-from rdn.io.matrices.row_names import Platform, platform_of
+from rdn.io.matrices.row_names import platform_of
 from rdn.notes import Notes
 
 _FEWEST_ROWS = 50
@@ -82,10 +82,8 @@ def interpret(
         if whole <= 100 or highest <= 1:
             notes.tell(f"The values are shares of about {whole:g}, and are taken per million.")
             genes = genes * (1e6 / whole)
-    are_unmeasured = lowest == 0 and (
-        (like and like.has_unmeasured_zeros) or _zeros_stand_apart(_part(genes), kind)
-    )
-    if are_unmeasured:
+    are_unmeasured = lowest == 0 and _zeros_stand_apart(_part(genes), kind)
+    if (are_unmeasured or (like and like.has_unmeasured_zeros)) and (values == 0).any():
         is_zero = genes == 0
         notes.warn(f"{is_zero.to_numpy().sum():,} zeros are taken as not measured.")
         genes = genes.mask(is_zero & ~is_zero.all())  # An empty sample is to stand out.
@@ -101,7 +99,7 @@ def _decide(
     if logarithm and look in (_LOG2, _SMALL):
         kinds = (logarithm,) if logarithm in look else (logarithm, "log")
     # A saved fit does not know from which base its cohort was turned into log2.
-    elif like and like.kind in kinds and not (like.kind == "log" and "log10" in kinds):
+    elif like and like.kind in kinds and (like.kind != "log" or look == _LOG2):
         kinds = (like.kind,)
     if len(kinds) == 1:
         return kinds[0], ""
@@ -160,11 +158,11 @@ def _possible_kinds(genes: pd.DataFrame, look: _Kinds) -> _Kinds:
     some, is_signed = part[np.abs(part) > 0], (part < 0).any()
     if look == _LARGE:
         # The estimates of salmon and RSEM are whole for many genes. One decimal makes a tenth so.
-        if platform is Platform.ARRAY or (some % 1 == 0).mean() < 0.25:
+        if platform == "array" or (some % 1 == 0).mean() < 0.25:
             return ("linear",)
-        are_counts = not is_signed and (platform is Platform.SEQUENCING or _are_counted(part))
+        are_counts = not is_signed and (platform == "sequencing" or _are_counted(part))
         return ("counts",) if are_counts else look
-    if platform is Platform.METHYLATION and not is_signed and np.nanmax(part) <= 100:
+    if platform == "methylation" and not is_signed and np.nanmax(part) <= 100:
         return ("methylation",)
     if not (some % 1).any():
         return ("counts", *look)
@@ -180,11 +178,16 @@ def _are_counted(values: Floats) -> bool:
         return True
     logs = pd.DataFrame(np.log(np.where(values > 0, values, np.nan)))
     depths, lowest = logs.sub(logs.mean(axis=1), axis=0).median(), values[values > 0].min()
-    # An array's values span this much only after a method that also makes them equally bright.
-    if lowest < 100 and np.nanmax(values) > 1e4 * lowest and depths.std() > 0.1:
+    # Arrays pass a scanner's 16 bits only by a scaling that also makes them equally bright.
+    if lowest < 100 and np.nanmax(values) > 1e5 and depths.std() > 0.1:
         return True
     mean, variance = _moments(values / np.exp(depths.to_numpy()))
-    return len(mean) > 0 and 0.5 < np.median((variance / mean)[: max(len(mean) // 10, 10)]) < 2
+    if len(mean) < 20:
+        return False
+    # Counting adds a gene's mean to its variance. That shows only where it is much of the whole.
+    dispersion = np.median((variance / mean**2)[len(mean) // 2 :])
+    whole = (variance / mean)[dim := slice(max(len(mean) // 10, 20))]
+    return bool(np.median(whole) < 4 and 0.4 < np.median(whole - dispersion * mean[dim]) < 2)
 
 
 def _could_be_linear(values: Floats) -> bool:

@@ -1,9 +1,7 @@
 """The one reader of matrices, from any tool and in any format, each known by its content."""
 
 import os
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -18,6 +16,7 @@ from rdn.io.matrices.axes import MAX_SAMPLES, as_genes_by_samples, samples_are_r
 from rdn.io.matrices.contents import MatrixFile
 from rdn.io.matrices.kinds import stated_logarithm
 from rdn.io.matrices.result_folder import EXPRESSION, with_companions
+from rdn.io.tables.read import parse_table
 from rdn.io.tables.rows import SEPARATORS
 from rdn.paths import StrPath
 
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 Source: TypeAlias = "StrPath | pd.DataFrame | AnnData"
+_Sheet: TypeAlias = pd.DataFrame | None
 
 
 def matrix_path(source: Source) -> Path | None:
@@ -36,11 +36,7 @@ def matrix_path(source: Source) -> Path | None:
 
 
 def read_matrix(
-    source: Source,
-    id_column: str | None = None,
-    *,
-    transpose: bool = False,
-    sheet: pd.DataFrame | None = None,
+    source: Source, id_column: str | None = None, *, transpose: bool = False, sheet: _Sheet = None
 ) -> MatrixFile:
     """With genes as rows; the names in a `sheet` can show that the file has them as columns.
 
@@ -48,7 +44,7 @@ def read_matrix(
     """
     path = matrix_path(source)
     with blaming(path or "the matrix"):
-        matrix = _read(path or source, id_column, partial(_check_width, sheet, transpose))
+        matrix = _read(path or source, id_column, sheet, transpose)
         pa.default_memory_pool().release_unused()  # Arrow would keep the room that the text took.
         if matrix.values.empty:
             raise InputError("has no values")
@@ -57,7 +53,7 @@ def read_matrix(
     return matrix if path is None else with_companions(matrix, path, _read_layer)
 
 
-def _read(source: Source, id_column: str | None, check: Callable[[bytes], None]) -> MatrixFile:
+def _read(source: Source, id_column: str | None, sheet: _Sheet, transpose: bool) -> MatrixFile:
     if isinstance(source, pd.DataFrame | pd.Series):
         return text.from_frame(pd.DataFrame(source), id_column)
     if not isinstance(source, Path):
@@ -70,8 +66,12 @@ def _read(source: Source, id_column: str | None, check: Callable[[bytes], None])
     if data.startswith(b"\x89HDF"):
         return _renamed(h5ad.parse(data), id_column)
     if data.startswith(b"PAR1"):
-        return text.from_frame(_parse_parquet(data), id_column)
-    check(data)
+        try:
+            frame = pd.read_parquet(pa.BufferReader(data))
+        except (OSError, ValueError) as error:
+            raise InputError(f"is not a readable Parquet file ({error})") from None
+        return text.from_frame(frame, id_column)
+    _check_width(data, sheet, transpose)
     if gct.SIGN.match(data):
         return _renamed(gct.parse(data), id_column)
     if soft.SIGN.match(data):
@@ -80,15 +80,16 @@ def _read(source: Source, id_column: str | None, check: Callable[[bytes], None])
         return series_matrix.parse(data, id_column)
     if sample_files.is_one_sample(data):
         return _renamed(sample_files.read_files([source], source.parent, {}), id_column)
-    return replace(text.parse_matrix(data, id_column), logarithm=stated_logarithm(data[:500]))
+    matrix = text.from_table(parse_table(data), id_column)
+    return replace(matrix, logarithm=stated_logarithm(data[:500]))
 
 
 def _read_layer(path: Path) -> pd.DataFrame:
     with blaming(path):
-        return _read(path, None, lambda data: None).values
+        return _read(path, None, None, False).values
 
 
-def _check_width(sheet: pd.DataFrame | None, transpose: bool, data: bytes) -> None:
+def _check_width(data: bytes, sheet: _Sheet, transpose: bool) -> None:
     """From the start of a text, since columns take far longer to parse than rows."""
     lines = [n.decode("latin-1") for n in data[: 2**22].splitlines()[:200] if len(n) > MAX_SAMPLES]
     separator = next((each for each in SEPARATORS if lines and each in lines[0]), "")
@@ -98,13 +99,6 @@ def _check_width(sheet: pd.DataFrame | None, transpose: bool, data: bytes) -> No
     header, *rows = (line.replace('"', "").split(separator, 20) for line in lines)
     if not samples_are_rows([row[0] for row in rows] or [""], header[1:20], sheet):
         raise InputError(f"has over {MAX_SAMPLES:,} columns. If they are genes, add --transpose.")
-
-
-def _parse_parquet(data: bytes) -> pd.DataFrame:
-    try:
-        return pd.read_parquet(pa.BufferReader(data))
-    except (OSError, ValueError) as error:
-        raise InputError(f"is not a readable Parquet file ({error})") from None
 
 
 def _renamed(matrix: MatrixFile, id_column: str | None) -> MatrixFile:

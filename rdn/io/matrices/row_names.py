@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from enum import Enum
 
 import numpy as np
 import pandas as pd
@@ -25,22 +24,19 @@ _SUM = re.compile(
 )
 
 
-class Platform(Enum):
-    """With the pattern of its row names. The first that fits counts."""
-
-    ARRAY = (
-        r".*\d.*_[as]t|AFFX.*|ILMN_\d+|A_\d\d_P\d+|(TC|PSR|JUC)\w+\.[a-z]{2}(\.\d)?"
-        r"|[78]\d{6}|1[0-7]\d{6}"  # Gene ST
-    )
-    METHYLATION = r"cg\d{8}.*"
-    SEQUENCING = r"ENS[A-Z]*[GT]\d{6}.*|FB(gn|tr)\d+|WBGene\d+"
+_PLATFORMS = {  # The first that fits counts.
+    "array": r".*\d.*_[as]t|AFFX.*|ILMN_\d+|A_\d\d_P\d+|(TC|PSR|JUC)\w+\.[a-z]{2}(\.\d)?"
+    r"|[78]\d{6}|1[0-7]\d{6}",  # Gene ST
+    "methylation": r"cg\d{8}.*",
+    "sequencing": r"ENS[A-Z]*[GT]\d{6}.*|FB(gn|tr)\d+|WBGene\d+",
+}
 
 
-def platform_of(names: Sequence[str]) -> Platform | None:
+def platform_of(names: Sequence[str]) -> str | None:
     """The one that most of the names belong to."""
     some = names[:: max(len(names) // 50, 1)]
-    for platform in Platform:
-        if 2 * sum(bool(re.fullmatch(platform.value, name)) for name in some) > len(some):
+    for platform, pattern in _PLATFORMS.items():
+        if 2 * sum(bool(re.fullmatch(pattern, name)) for name in some) > len(some):
             return platform
     return None
 

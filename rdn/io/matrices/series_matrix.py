@@ -12,11 +12,11 @@ from rdn.errors import InputError
 from rdn.io.files import decode, decompressing, unpacked
 from rdn.io.matrices.contents import MatrixFile
 from rdn.io.matrices.kinds import stated_logarithm
-from rdn.io.matrices.text import parse_matrix
+from rdn.io.matrices.text import from_table
+from rdn.io.tables.read import Table, parse_table
 from rdn.io.tables.rows import find_separator, text_rows
 
 BEGIN = b"!series_matrix_table_begin"
-_END = b"!series_matrix_table_end"
 _MAX_HEADER = 2**29  # Each sample repeats the protocols, in a few kB.
 # Cells hold bare carriage returns, so one ends a line only before the next line's name.
 _LINE_BREAK = re.compile(r'\n|\r(?="?![Ss](?:ample|eries)_)')
@@ -26,27 +26,28 @@ _DESCRIPTION = re.compile(r"!Sample_(title|source|characteristics)(?:_name)?(?:_
 
 def parse(data: bytes, id_column: str | None = None) -> MatrixFile:
     """The values, and each sample's ``key: value`` characteristics, title and source."""
-    start, end = data.find(BEGIN), data.rfind(_END)
+    header, table = split_at_table(data, BEGIN)
+    matrix = from_table(table, id_column)
+    samples, described = list(matrix.values.columns), describe_samples(header)
+    are_named = described.index.is_unique and set(samples) <= set(described.index)
+    described = described.loc[samples] if are_named else describe_samples(header, samples)
+    processing = b" ".join(re.findall(rb"!Sample_data_processing.*", header))
+    return replace(matrix, sample_info=described, logarithm=stated_logarithm(processing))
+
+
+def split_at_table(data: bytes, begin: bytes) -> tuple[bytes, Table]:
+    """The header of a file from GEO, and the table between `begin` and the like mark of its end."""
+    start, end = data.find(begin), data.rfind(begin.replace(b"begin", b"end"))
     if not 0 <= start < end:
         raise InputError("truncated: its table of values has no end")
-    header = data[:start]
     # Empty lines stand in for the header, so that messages give the file's own line numbers.
     blank = b"\n" * (len(data[: start + 1].splitlines()) - 1)
     # A spreadsheet may have put the two marks in quotes.
-    start += len(BEGIN) + data.startswith(b'"', start + len(BEGIN))
-    body = memoryview(data)[start : end - data.endswith(b'"', 0, end)]
+    inside = start + len(begin) + data.startswith(b'"', start + len(begin))
+    body = memoryview(data)[inside : end - data.endswith(b'"', 0, end)]
     if not re.search(rb"\A\W*\w[^\r\n]*[\r\n]\W*\w", body):
-        raise InputError(
-            "has no values: this series keeps them in its supplementary files, so use one of those"
-        )
-    matrix = parse_matrix(blank + body, id_column, find_header=lambda rows: 0)
-    processing = b" ".join(re.findall(rb"!Sample_data_processing.*", header))
-    matrix = replace(matrix, logarithm=stated_logarithm(processing))
-    samples = list(matrix.values.columns)
-    described = describe_samples(header)
-    if described.index.is_unique and set(samples) <= set(described.index):
-        return replace(matrix, sample_info=described.loc[samples])
-    return replace(matrix, sample_info=_describe(list(_sample_lines(header)), samples))
+        raise InputError("has no values: GEO keeps them in the supplementary files, so use those")
+    return data[:start], parse_table(blank + body, find_header=lambda rows: 0)
 
 
 def read_header(file: IO[bytes]) -> bytes:
@@ -59,12 +60,6 @@ def read_header(file: IO[bytes]) -> bytes:
             if len(header) > _MAX_HEADER:
                 raise InputError(f"its header is past the limit of {_MAX_HEADER // 2**20} MiB")
     return bytes(header)
-
-
-def describe_samples(data: bytes) -> pd.DataFrame:
-    """A row for each GSM accession, whether or not the file has values."""
-    lines = list(_sample_lines(data.partition(BEGIN)[0]))
-    return _describe(lines, dict(lines).get("!Sample_geo_accession", []))
 
 
 def _sample_lines(header: bytes) -> Iterator[tuple[str, list[str]]]:
@@ -89,8 +84,13 @@ def _unquote(cell: str) -> str:
     return inner if '"' in inner.replace('""', "") else inner.replace('""', '"')
 
 
-def _describe(lines: list[tuple[str, list[str]]], samples: list[str]) -> pd.DataFrame:
-    """A column for each key of the characteristics, then the title and the source."""
+def describe_samples(data: bytes, names: list[str] | None = None) -> pd.DataFrame:
+    """A column for each key of the characteristics, then the title and the source.
+
+    The rows have the GSM accessions, unless they are given other `names`.
+    """
+    lines = list(_sample_lines(data.partition(BEGIN)[0]))
+    samples = names or dict(lines).get("!Sample_geo_accession", [])
     kinds = [(found, cells) for name, cells in lines if (found := _DESCRIPTION.fullmatch(name))]
     by_channel: dict[str, dict[str, list[str]]] = defaultdict(dict)
     seen: Counter[tuple[int, str, str]] = Counter()

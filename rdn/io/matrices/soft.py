@@ -10,30 +10,25 @@ from rdn.errors import InputError
 from rdn.io.files import decode
 from rdn.io.matrices.contents import MatrixFile
 from rdn.io.matrices.kinds import stated_logarithm
+from rdn.io.matrices.series_matrix import split_at_table
 from rdn.io.matrices.text import from_table
-from rdn.io.tables.read import Table, parse_table
+from rdn.io.tables.read import Table
 
 SIGN = re.compile(rb"\W{0,4}\^(DATABASE|DATASET|SERIES|SAMPLE|PLATFORM) ?=")
-_BEGIN, _END = b"!dataset_table_begin", b"!dataset_table_end"
 
 
 def parse(data: bytes, id_column: str | None = None) -> MatrixFile:
     """Each type of subset, such as ``disease state``, becomes a column about the samples."""
-    start, end = data.find(_BEGIN), data.rfind(_END)
-    if b"^DATASET" not in data[: max(start, 2**16)]:
+    if b"^DATASET" not in data[: 2**16]:
         raise InputError("is a SOFT file, but not of a GEO DataSet; use the series matrix file")
-    if not 0 <= start < end:
-        raise InputError("truncated: its table of values has no end")
-    # Empty lines stand in for the header, so that messages give the file's own line numbers.
-    blank = b"\n" * data.count(b"\n", 0, start)
-    table = parse_table(blank + data[start + len(_BEGIN) : end], find_header=lambda rows: 0)
+    header, table = split_at_table(data, b"!dataset_table_begin")
     # A "full" file goes on with the platform's annotation, some of it numbers.
     last = max((n for n, name in enumerate(table.header) if name.startswith("GSM")), default=-1)
     if last >= 0 and id_column not in table.header[last + 1 :]:
         table = Table(table.header[: last + 1], table.columns[: last + 1], table.lines)
     matrix = from_table(table, id_column)
-    subsets = _subsets(decode(data[:start])).reindex(matrix.values.columns).fillna("")
-    value_type = b" ".join(re.findall(rb"!dataset_value_type.*", data[:start]))
+    subsets = _subsets(decode(header)).reindex(matrix.values.columns).fillna("")
+    value_type = b" ".join(re.findall(rb"!dataset_value_type.*", header))
     return replace(matrix, sample_info=subsets, logarithm=stated_logarithm(value_type))
 
 

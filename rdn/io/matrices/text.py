@@ -1,7 +1,7 @@
 """Matrices as a table: a header row, and a named row for each gene."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,19 +13,11 @@ from rdn.io.matrices.contents import MatrixFile
 from rdn.io.matrices.row_names import platform_of
 from rdn.io.tables.header import is_corner
 from rdn.io.tables.numbers import MISSING, NUMBER
-from rdn.io.tables.read import Table, parse_table
-from rdn.io.tables.rows import Row
+from rdn.io.tables.read import Table
 
 _CLASS_ROWS = ("class", "label", "group", "condition", "batch")
 _MOST_ROWS = 100_000  # in a table of genes
-_ID = re.compile(r"(?i)(?<![a-z])(id|accession|probe|probeset|feature)s?(?![a-z])")
-
-
-def parse_matrix(
-    data: bytes, id_column: str | None = None, **options: Callable[[list[Row]], int]
-) -> MatrixFile:
-    """`options` are those of `parse_table`."""
-    return from_table(parse_table(data, **options), id_column)
+_ID = re.compile(r"(?i)^\D*(?<![a-z])(id|accession|probe|probeset|feature)s?(?![a-z])\D*$")
 
 
 def from_table(table: Table, id_column: str | None = None) -> MatrixFile:
@@ -41,6 +33,7 @@ def from_table(table: Table, id_column: str | None = None) -> MatrixFile:
     words = pd.DataFrame({index: table.column(index) for index in others}, range(len(table)))
     values = pd.DataFrame(table.numbers(numeric), columns=[header[n] for n in numeric], copy=False)
     matrix = _assemble(values, words.set_axis([header[n] for n in others], axis=1), id_column)
+    matrix = replace(matrix, lacks_row_names=key is None and first in numeric)
     if not top:
         return matrix
     traits = about_samples.column(first)
@@ -54,7 +47,7 @@ def from_frame(frame: pd.DataFrame, id_column: str | None = None) -> MatrixFile:
     frame = frame.infer_objects() if (frame.dtypes == np.dtype(object)).any() else frame
     names = list(map(str, frame.columns))
     is_value = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
-    is_value &= np.array([not (_ID.search(name) and is_about_genes(name)) for name in names], bool)
+    is_value[[bool(_ID.search(name)) for name in names]] = False
     if id_column is not None and id_column not in frame.index.names:
         is_value[find_id_column(names, id_column)] = False
     index = frame.index.to_frame(False).set_axis([n or "" for n in frame.index.names], axis=1)
@@ -83,8 +76,7 @@ def _assemble(values: pd.DataFrame, words: pd.DataFrame, id_column: str | None) 
             keys = [key]
     rows = pd.Index(words.iloc[:, keys[0]] if keys else range(1, len(values) + 1)).rename(None)
     info = words.loc[:, ~np.isin(range(len(names)), keys[:1])]
-    matrix = MatrixFile(values.set_axis(rows), row_info=info, notes=tuple(notes))
-    return replace(matrix, is_plain_table=True, lacks_row_names=not keys)
+    return MatrixFile(values.set_axis(rows), row_info=info, notes=tuple(notes), is_plain_table=True)
 
 
 def find_id_column(header: Sequence[str], name: str) -> int:
