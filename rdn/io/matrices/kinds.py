@@ -182,7 +182,7 @@ def _are_counted(values: Floats) -> bool:
     if lowest < 100 and np.nanmax(values) > 1e5 and depths.std() > 0.1:
         return True
     mean, variance = _moments(values / np.exp(depths.to_numpy()))
-    if len(mean) < 20:
+    if len(mean) < 20 or values.size < 500:
         return False
     # Counting adds a gene's mean to its variance. That shows only where it is much of the whole.
     dispersion = np.median((variance / mean**2)[len(mean) // 2 :])

@@ -33,7 +33,8 @@ def from_table(table: Table, id_column: str | None = None) -> MatrixFile:
     words = pd.DataFrame({index: table.column(index) for index in others}, range(len(table)))
     values = pd.DataFrame(table.numbers(numeric), columns=[header[n] for n in numeric], copy=False)
     matrix = _assemble(values, words.set_axis([header[n] for n in others], axis=1), id_column)
-    matrix = replace(matrix, lacks_row_names=key is None and first in numeric)
+    if key is None and first in numeric and not (values.iloc[:, 0] % 1).any():
+        matrix = replace(matrix, lacks_row_names=True)  # Whole numbers could be ids after all.
     if not top:
         return matrix
     traits = about_samples.column(first)
@@ -76,7 +77,8 @@ def _assemble(values: pd.DataFrame, words: pd.DataFrame, id_column: str | None) 
             keys = [key]
     rows = pd.Index(words.iloc[:, keys[0]] if keys else range(1, len(values) + 1)).rename(None)
     info = words.loc[:, ~np.isin(range(len(names)), keys[:1])]
-    return MatrixFile(values.set_axis(rows), row_info=info, notes=tuple(notes), is_plain_table=True)
+    matrix = MatrixFile(values.set_axis(rows), row_info=info, notes=tuple(notes))
+    return replace(matrix, is_plain_table=True, lacks_row_names=not keys)
 
 
 def find_id_column(header: Sequence[str], name: str) -> int:
