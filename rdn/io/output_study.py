@@ -1,6 +1,6 @@
 """Whether the results in a folder are of the same study as what a command was given."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from math import isclose
@@ -18,8 +18,7 @@ def has_arrays(
     records: list[OutputRecord], cels: dict[str, Stored], excluded: Collection[str]
 ) -> bool:
     """Whether `cels` hold most of the folder's CEL files, less those that the user `excluded`."""
-    if not (arrays := [each for record in records for each in record.arrays]):
-        return has_samples(records, [*cels, *excluded], genes=0)
+    arrays = (each for record in records for each in record.arrays)
     known = {each["array"]: each for each in arrays if each["array"] not in excluded}
     missing = {each["sha256"] for each in known.values()}
     files = len(missing)
@@ -49,7 +48,7 @@ def has_samples(records: list[OutputRecord], names: Sequence[str], *, genes: int
     if named := [known for record in records if (known := record.sample_names)]:
         return any(_are_most_among(known, names) for known in named)
     # All that is left of the matrix is its size, with or without the control probe sets.
-    sizes: Iterable[tuple[int, int]] = (
+    sizes = (
         (record.content.get("samples", 0), record.content.get("genes", 0)) for record in records
     )
     return any(n == len(names) and isclose(rows, genes, rel_tol=0.02) for n, rows in sizes)

@@ -323,7 +323,8 @@ def test_a_file_that_a_current_record_lists_too_stays(made, normalize, out, tmp_
 @pytest.mark.parametrize("is_old", [False, True])
 @pytest.mark.parametrize("first", [rdn.compare, rdn.outlier_samples])
 def test_a_folder_of_analyses_belongs_to_their_study(made, tmp_path, first, is_old):
-    out, (matrix, sheet) = tmp_path / "out", table(tmp_path, "uvwxyz")
+    """The arrays have the samples' names, but nothing shows that they gave the matrix."""
+    out, (matrix, sheet) = tmp_path / "out", table(tmp_path, [f"array{n}" for n in range(1, 7)])
     first(
         matrix,
         samples=sheet,

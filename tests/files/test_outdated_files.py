@@ -21,7 +21,7 @@ def rma(study, out):
 def test_an_outdated_result_goes_unless_it_was_edited(rma, out):
     rma(format=["gct", "parquet"])
     (out / "expression.gct").write_text("edited")
-    rma()
+    rma(without="quantile")
     assert not (out / "expression.parquet").exists()
     assert (out / "expression.gct").read_text() == "edited"
 
