@@ -32,7 +32,7 @@ def as_genes_by_samples(
         aside = np.array([bool(TRAIT.fullmatch(name)) for name in names])
         if not is_turned:
             # Beside other annotation, an empty column is more of it.
-            is_empty = np.isnan(values.to_numpy()).all(axis=0) & (not genes.columns.empty)
+            is_empty = not genes.columns.empty and np.isnan(values.to_numpy()).all(axis=0)
             aside = (describing_columns(names) | is_empty) & ~_in_sheet(names, sheet)
         if aside.all():
             raise InputError(f"has no columns of samples, only {listed(names, 6)}")

@@ -82,7 +82,7 @@ def interpret(
         if whole <= 100 or highest <= 1:
             notes.tell(f"The values are shares of about {whole:g}, and are taken per million.")
             genes = genes * (1e6 / whole)
-    are_unmeasured = lowest == 0 and _zeros_stand_apart(_part(genes), kind)
+    are_unmeasured = lowest == 0 and _zeros_stand_apart(_part(genes, 100), kind)
     if (are_unmeasured or (like and like.has_unmeasured_zeros)) and (values == 0).any():
         is_zero = genes == 0
         notes.warn(f"{is_zero.to_numpy().sum():,} zeros are taken as not measured.")
@@ -113,15 +113,16 @@ def _decide(
     return kinds[0], question
 
 
-def _part(genes: pd.DataFrame) -> Floats:
-    return genes.to_numpy()[:: -(-len(genes) // _ENOUGH_ROWS)]
+def _part(genes: pd.DataFrame, samples: int) -> Floats:
+    """Enough values to judge by, of at most that many `samples`."""
+    return genes.to_numpy()[:: -(-len(genes) // _ENOUGH_ROWS), :: -(-genes.shape[1] // samples)]
 
 
 def _common_range(genes: pd.DataFrame, option: str) -> _Kinds:
     """The range that all samples have."""
-    values, part = genes.to_numpy(), _part(genes)
+    values, part = genes.to_numpy(), _part(genes, genes.shape[1])
     low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
-    given, negative = (np.abs(part) > 0).sum(axis=0), (part < 0).sum(axis=0)
+    given, negative = ((part > 0) | (part < 0)).sum(axis=0), (part < 0).sum(axis=0)
     dim, middling, far = (
         ((part > start) & (part < end)).sum(axis=0)
         for start, end in ((1.5, 12), (_HIGHEST_LOG / 2, _HIGHEST_LOG), (_HIGHEST_LOG, high))
@@ -138,7 +139,7 @@ def _common_range(genes: pd.DataFrame, option: str) -> _Kinds:
     is_odd = np.maximum(top, -low) > _HIGHEST_LOG
     ranges = np.select([is_large, is_beta, is_odd, is_log2], [0, 1, 2, 3], 4)
     if is_large.mean() > 0.5:  # A library that failed is for the searches to find.
-        ranges[~(part % 1 > 0).any(axis=0)] = 0
+        ranges[~(part > np.floor(part)).any(axis=0)] = 0
     usual = np.bincount(ranges).argmax()
     if (differs := (ranges != usual) & (low < high)).any() and len(genes) >= _FEWEST_ROWS:
         odd, others = (
@@ -154,7 +155,7 @@ def _common_range(genes: pd.DataFrame, option: str) -> _Kinds:
 
 def _possible_kinds(genes: pd.DataFrame, look: _Kinds) -> _Kinds:
     """Those of the range that the values and the rows' names leave open."""
-    part, platform = _part(genes), platform_of(genes.index.tolist())
+    part, platform = _part(genes, 100), platform_of(genes.index.tolist())
     some, is_signed = part[np.abs(part) > 0], (part < 0).any()
     if look == _LARGE:
         # The estimates of salmon and RSEM are whole for many genes. One decimal makes a tenth so.
@@ -197,9 +198,10 @@ def _could_be_linear(values: Floats) -> bool:
     if len((moments := _moments(values)).T) < 15:
         return False
     # Logarithms at an array's floor hardly vary, so the growth must go on in the brightest genes.
-    thirds = (np.array_split(each, 3, axis=1) for each in (moments, moments[:, -1000:]))
+    brightest = moments[:, -max(len(moments.T) // 3, 300) :]
+    thirds = (np.array_split(each, 3, axis=1) for each in (moments, brightest))
     level, variance = np.array([np.median(top, 1) / np.median(dim, 1) for dim, _, top in thirds]).T
-    return bool(level[0] > 1.5 and (variance > level**1.1).all())
+    return bool(level[0] > 1.5 and (variance > level ** np.array([1.1, 0.6])).all())
 
 
 def _moments(values: Floats) -> Floats:

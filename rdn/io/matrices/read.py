@@ -112,7 +112,7 @@ def _renamed(matrix: MatrixFile, id_column: str | None) -> MatrixFile:
 
 def as_floats(frame: pd.DataFrame) -> pd.DataFrame:
     """With names that are text, and NaN for infinities."""
-    values = frame.to_numpy(float, na_value=np.nan)
+    values = frame.to_numpy(float)
     if (infinite := np.isinf(values)).any():
         values = np.where(infinite, np.nan, values)
     rows, columns = (pd.Index(list(map(str, axis.tolist())), name=axis.name) for axis in frame.axes)

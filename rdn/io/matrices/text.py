@@ -33,8 +33,9 @@ def from_table(table: Table, id_column: str | None = None) -> MatrixFile:
     words = pd.DataFrame({index: table.column(index) for index in others}, range(len(table)))
     values = pd.DataFrame(table.numbers(numeric), columns=[header[n] for n in numeric], copy=False)
     matrix = _assemble(values, words.set_axis([header[n] for n in others], axis=1), id_column)
-    if key is None and first in numeric and not (values.iloc[:, 0] % 1).any():
-        matrix = replace(matrix, lacks_row_names=True)  # Whole numbers could be ids after all.
+    start = values.iloc[:, 0]
+    if key is None and first in numeric and start.is_unique and not (start % 1).any():
+        matrix = replace(matrix, lacks_row_names=True)  # They could be ids after all.
     if not top:
         return matrix
     traits = about_samples.column(first)
@@ -77,7 +78,8 @@ def _assemble(values: pd.DataFrame, words: pd.DataFrame, id_column: str | None) 
             keys = [key]
     rows = pd.Index(words.iloc[:, keys[0]] if keys else range(1, len(values) + 1)).rename(None)
     info = words.loc[:, ~np.isin(range(len(names)), keys[:1])]
-    matrix = MatrixFile(values.set_axis(rows), row_info=info, notes=tuple(notes))
+    frame = pd.DataFrame(values.to_numpy(float, na_value=np.nan), rows, values.columns, copy=False)
+    matrix = MatrixFile(frame, row_info=info, notes=tuple(notes))
     return replace(matrix, is_plain_table=True, lacks_row_names=not keys)
 
 
