@@ -1,12 +1,14 @@
 """Tables as people save them give the clean file's result, or a message that names the cause."""
 
 import datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import rdn
 from rdn import InputError
 from rdn.evaluation.scoring import load_truth
 from rdn.io.genes.annotation import annotate, read_gene_table
@@ -28,6 +30,7 @@ from rdn.io.tables.write import write_matrix, write_table
 from rdn.notes import Notes
 from rdn.workflows.evaluation_input import load_matrices
 from tests.support.matrices import load_matrix
+from tests.support.services import series_matrix
 
 NAMES = [f"s{n}" for n in range(6)]
 MATRIX = pd.DataFrame(
@@ -38,6 +41,7 @@ TEXT = MATRIX.to_csv(sep="\t", index_label="gene", na_rep="NA")
 GCT = "#1.2\n40\t6\n" + MATRIX.assign(about="x")[["about", *NAMES]].to_csv(
     sep="\t", index_label="Name"
 )
+load_log = partial(load_matrix, data="log")  # So few rows cannot show their kind.
 
 
 @pytest.fixture(params=[12, 200], ids=["long", "short"])
@@ -133,12 +137,12 @@ def test_dates_among_genes():
 
 def test_date_cells_in_a_workbook(tmp_path):
     MATRIX.rename({"3_at": datetime.datetime(2024, 9, 2)}).to_excel(tmp_path / "m.xlsx")
-    assert "dates or numbers: 2024-09-02" in " ".join(load_matrix(tmp_path / "m.xlsx").notes)
+    assert "dates or numbers: 2024-09-02" in " ".join(load_log(tmp_path / "m.xlsx").notes)
 
 
 def test_repeated_genes():
     matrix = MATRIX.rename({"3_at": "1-Mar", "4_at": "1-Mar"})
-    loaded = load_matrix(matrix)
+    loaded = load_log(matrix)
     assert len(loaded.values) == 40
     assert "gene '1-Mar' 2 times" in " ".join(loaded.notes)
     with pytest.raises(InputError, match=r"'1-Mar' 2 times.*spreadsheet"):
@@ -156,19 +160,22 @@ def test_guarded_names_come_back(tmp_path):
 
 def test_samples_in_rows(save):
     path = save(MATRIX.T.to_csv())
-    pd.testing.assert_frame_equal(load_matrix(path).values, MATRIX)
-    pd.testing.assert_frame_equal(load_matrices(path, Notes())["table"].expression, MATRIX)
+    pd.testing.assert_frame_equal(load_log(path).values, MATRIX)
+    pd.testing.assert_frame_equal(
+        load_matrices(path, Notes(), scale="log2")["table"].expression, MATRIX
+    )
     unknown = MATRIX.T.rename(columns=lambda name: name[:-3])
-    assert "--transpose" in " ".join(load_matrix(unknown).notes)
+    with pytest.raises(InputError, match="add --transpose"):
+        load_log(unknown)
 
 
 def test_a_result_folder_has_its_sheet(tmp_path):
     (tmp_path / "expression.tsv").write_text(TEXT)
     sheet = {"array": NAMES[::-1], "class": list("aaabbb")}
     write_table(tmp_path / "array_annotation.tsv", sheet)
-    assert load_matrix(tmp_path).classes().labels == list("bbbaaa")
+    assert load_log(tmp_path).classes().labels == list("bbbaaa")
     (tmp_path / "expression.tsv").write_text(TEXT.replace("s1", "other"))
-    assert "is not used" in load_matrix(tmp_path).notes[0]
+    assert "is not used" in load_log(tmp_path).notes[0]
 
 
 def test_sheets(save):
@@ -495,3 +502,25 @@ def test_a_sheet_s_only_column_of_groups_is_its_class():
 def test_numbered_samples_under_an_unknown_corner_are_asked_about(save):
     with pytest.raises(InputError, match="starts with 'Tag'; if it is the header, call its first"):
         read_matrix(save(f"Tag,1,2,3,4\n{COUNTS.to_csv(header=False)}"))
+
+
+@pytest.mark.parametrize("pair", [("1.1", "1.10"), ("01", "1"), ("1000", "1e3")])
+@pytest.mark.parametrize("form", ["text", "workbook", "frame", "series matrix"])
+def test_labels_that_spell_one_number_are_compared(tmp_path, form, pair):
+    matrix = MATRIX.fillna(8)
+    given = sheet = pd.DataFrame({"sample": NAMES, "line": np.repeat(pair, 3)})
+    if form == "text":
+        sheet.to_csv(given := tmp_path / "s.csv", index=False)
+    elif form == "workbook":
+        sheet.to_excel(given := tmp_path / "s.xlsx", index=False)
+    elif form == "series matrix":
+        body, lines = matrix.to_csv(sep="\t", header=False), [("line: " + sheet.line).tolist()]
+        (tmp_path / "m").write_bytes(series_matrix(NAMES, body, characteristics_ch1=lines))
+        matrix, given = tmp_path / "m", None
+    rdn.compare(
+        matrix, samples=given, design="~ line", data="log", out=tmp_path / "out", report=False
+    )
+    table = pd.read_csv(tmp_path / "out/compare.tsv", sep="\t", index_col=0).loc[MATRIX.index]
+    assert table.contrast.iloc[0].endswith("{1} vs {0}".format(*pair))
+    means = MATRIX.fillna(8).T.groupby(sheet.line.to_numpy()).mean().T
+    np.testing.assert_allclose(table.logFC, means[pair[1]] - means[pair[0]], atol=1e-4)

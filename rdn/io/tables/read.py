@@ -41,7 +41,7 @@ class Table:
     def __getitem__(self, rows: slice) -> "Table":
         return Table(self.header, [column[rows] for column in self.columns], self.lines[rows])
 
-    def column(self, index: int, *, strict: bool = True) -> list[str]:
+    def column(self, index: int) -> list[str]:
         return _texts(self.columns[index])
 
     def distinct(self, index: int) -> tuple[list[str], Ints]:
