@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import reduce
 from itertools import combinations
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rdn.arrays import Floats
+from rdn.arrays import Floats, Ints
 from rdn.differential.formula import Formula, Term, blaming_text
 from rdn.differential.functions import evaluate
 from rdn.differential.sheet import find_level
@@ -21,12 +22,42 @@ ALIASED = 1e-7  # the share of a column's length that the others leave unexplain
 _MOST_COEFFICIENTS = 5000
 
 
+class AliasError(InputError):
+    """A design whose effects cannot be told apart."""
+
+
+class Origin(StrEnum):
+    """How a unit came to be used."""
+
+    ASKED = "asked"
+    DESIGN = "design"
+    SHEET = "sheet"
+
+
+@dataclass(frozen=True)
+class Unit:
+    """The unit of replication, such as a donor, whose arrays are not independent."""
+
+    columns: list[str]  # one, or several whose combination it is
+    codes: Ints  # per sample
+    origin: Origin
+
+    @property
+    def name(self) -> str:
+        return ":".join(self.columns)
+
+    @property
+    def count(self) -> int:
+        return int(self.codes.max()) + 1
+
+
 @dataclass(frozen=True)
 class Design:
     formula: Formula
     sheet: pd.DataFrame  # the formula's columns, for the samples that have all of them
     matrix: Floats  # (samples, coefficients), of full rank
     terms: dict[Term, list[int]]  # each term's columns of the matrix
+    unit: Unit | None = None
 
     @property
     def has_replicates(self) -> bool:
@@ -167,11 +198,12 @@ def _check_rank(design: Design) -> None:
         if (sizes == 0).any():
             cell = zip(columns, sizes.index[sizes == 0][0], strict=True)
             where = in_words(f"{column} {shown(level)}" for column, level in cell)
-            raise InputError(
+            raise AliasError(
                 f"{name} is aliased, since no sample has {where}. Leave out the interaction."
             )
     names = [str(each) for each in others if each.factors]
-    raise InputError(
+    raise AliasError(
         f"{name} is aliased with {in_words(names or ['the intercept'])}: in these {len(units):,} "
-        "samples, their effects cannot be told apart. Leave one of them out."
+        "samples, their effects cannot be told apart. Leave one of them out; if it names donors or "
+        "animals, give it to --block."
     )

@@ -50,6 +50,11 @@ class Term:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for each in self.factors for name in names_in(each)))
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has only columns, and no function of one."""
+        return all(isinstance(each, Name) for each in self.factors)
+
     def __mul__(self, other: "Term") -> "Term":
         return Term(tuple(dict.fromkeys(self.factors + other.factors)))
 
@@ -69,13 +74,23 @@ class Formula:
     terms: tuple[Term, ...]
     # The columns that were asked for as labels, each with the levels that come first.
     labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    block: tuple[str, ...] = ()  # the columns of ``(1 | mouse)``
 
     @classmethod
-    def of_columns(cls, columns: Iterable[str], labels: Iterable[str] = ()) -> "Formula":
-        names, as_labels = list(dict.fromkeys(columns)), dict.fromkeys(labels, ())
-        parts = [f"C({quoted(name)})" if name in as_labels else quoted(name) for name in names]
-        terms = [Term(), *(Term((Name(name),)) for name in names)]
-        return cls(f"~ {' + '.join(parts)}", tuple(terms), dict(as_labels))
+    def of_products(
+        cls, products: Iterable[Sequence[str]], labels: Iterable[str] = ()
+    ) -> "Formula":
+        """The sum of some products of columns. Most are of one column."""
+        as_labels: dict[str, tuple[str, ...]] = dict.fromkeys(labels, ())
+        terms, parts = [Term()], []
+        for names in products:
+            crossed = [Term()]
+            for name in names:
+                crossed = crossed + _products(crossed, [Term((Name(name),))])
+            terms += crossed
+            typed = (f"C({quoted(name)})" if name in as_labels else quoted(name) for name in names)
+            parts.append(" * ".join(typed))
+        return cls(f"~ {' + '.join(dict.fromkeys(parts))}", tuple(dict.fromkeys(terms)), as_labels)
 
     @classmethod
     def parse(cls, typed: str, known: Columns) -> "Formula":
@@ -83,7 +98,9 @@ class Formula:
             tree, text = read(typed, known.find, known.names, [*OF_LABELS, *OF_NUMBERS])
             labels: dict[str, tuple[str, ...]] = {}
             terms = sorted(_added([Term()], tree, labels), key=lambda term: len(term.factors))
-            formula = cls(f"~ {text}", tuple(terms), labels)
+            random = [term for term in terms if any(map(_is_random, term.factors))]
+            fixed = tuple(term for term in terms if term not in random)
+            formula = cls(f"~ {text}", fixed, labels, _block(random))
             if not formula.columns:
                 raise InputError("has no column. Write it as in '~ class + batch'.")
         return formula
@@ -96,6 +113,15 @@ class Formula:
         terms = dict.fromkeys([*self.terms, Term((Name(column),))])
         return replace(self, text=f"{self.text} + {quoted(column)}", terms=tuple(terms))
 
+    def without(self, term: Term) -> "Formula":
+        """The text stays, as that of a design whose term is taken for the block."""
+        terms = tuple(each for each in self.terms if each != term)
+        return replace(self, terms=terms) if any(each.factors for each in terms) else self
+
+    def has_alone(self, column: str) -> bool:
+        """Whether the column is a term by itself, and in no other."""
+        return [term for term in self.terms if column in term.columns] == [Term((Name(column),))]
+
     def factors_of(self, column: str) -> set[Node]:
         """Each form in which the column occurs, such as by itself or in a logarithm."""
         return {each for term in self.terms for each in term.factors if column in names_in(each)}
@@ -106,8 +132,22 @@ def blaming_text(what: str, text: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        joint = " " if str(error).startswith(("has ", "cannot ")) else ": "
-        raise InputError(f"the {what} {text!r}{joint}{error}") from None
+        joint = " " if str(error).startswith(("has ", "can", "fits ", "compares ")) else ": "
+        raise type(error)(f"the {what} {text!r}{joint}{error}") from None
+
+
+def _is_random(factor: Node) -> bool:
+    return isinstance(factor, Operation) and factor.sign == "|"
+
+
+def _block(random: list[Term]) -> tuple[str, ...]:
+    match [term.factors for term in random]:
+        case []:
+            return ()
+        case [(Operation("|", 1.0, unit),)] if len(terms := _added([], unit, {})) == 1:
+            if terms[0].columns:
+                return tuple(terms[0].columns)
+    raise InputError("can have one random effect, for the unit of replication, as in (1 | mouse)")
 
 
 def _added(terms: list[Term], node: Node, labels: dict[str, tuple[str, ...]]) -> list[Term]:
@@ -142,7 +182,7 @@ def _expanded(node: Node, labels: dict[str, tuple[str, ...]]) -> list[Term]:
                 return first + _products([whole], second)
             return (first + second if sign == "*" else []) + _products(first, second)
         case Operation("|"):
-            raise InputError("has a |, but there are no random effects. Add that column with +.")
+            return [Term((node,))]
     raise InputError(f"has {spelled(node)} as a term. Arithmetic on columns goes inside I().")
 
 

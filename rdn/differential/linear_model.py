@@ -1,7 +1,8 @@
-"""Weighted least squares for every gene, with missing values."""
+"""Generalized least squares for every gene, with weights, units and missing values."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from rdn.arrays import Floats, Ints, blocks
 # inverse is then 1 / _RIDGE along it, which gives both the rank and what can be estimated.
 _RIDGE = 1e-10
 _UNDETERMINED = 1e-6
+_ALIASED = 1e-9
 _CELLS_AT_ONCE = 2**18
 
 
@@ -21,56 +23,148 @@ class Weights:
 
 
 @dataclass(frozen=True)
+class Units:
+    """Samples that share an effect. An infinite `ratio` is the same as a term for each unit."""
+
+    codes: Ints  # per sample; each number from 0 up is used
+    ratio: float = np.inf  # the variance between units, over that of a sample of weight 1
+
+    @cached_property
+    def _order(self) -> tuple[Ints, Ints]:
+        sizes = np.bincount(self.codes)
+        return np.argsort(self.codes, kind="stable"), sizes.cumsum() - sizes
+
+    def sums(self, rows: Floats) -> Floats:
+        """Over each unit's samples, which lie along the second axis."""
+        order, starts = self._order
+        return np.add.reduceat(rows[:, order], starts, axis=1)
+
+    def kept(self, totals: Floats) -> Floats:
+        """The share of its `totals` of weight that each unit keeps, as its samples are alike."""
+        return np.zeros_like(totals) if np.isinf(self.ratio) else 1 / (1 + self.ratio * totals)
+
+
+@dataclass(frozen=True)
 class Estimate:
     """Of one hypothesis, which has one or more linear combinations of the coefficients."""
 
     effects: Floats  # (combinations, genes); NaN where the values that are there do not fix them
     unscaled_variance: Floats  # per gene, of the first effect, at a residual variance of 1
-    mean_square: Floats  # per gene: the numerator of F
+    # As `effects`, for as many independent combinations, each with an unscaled variance of 1.
+    squares: Floats
+    loads: Floats  # how much of a variance between units each of those takes up
 
 
 @dataclass(frozen=True)
 class LinearFit:
     estimates: list[Estimate]
-    variance: Floats  # per gene, of the residuals; NaN without degrees of freedom
-    freedom: Floats  # per gene
-    average: Floats  # per gene
+    # The rest are per gene.
+    squares: Floats  # of the residuals, summed
+    freedom: Floats
+    load: Floats  # how much of a variance between units the `squares` take up
+    average: Floats
+    residuals: Floats  # (samples, genes), scaled to be independent; empty unless asked for
+
+    @property
+    def variance(self) -> Floats:
+        return self.squares / np.where(self.freedom > 0, self.freedom, np.nan)
 
 
 def fit_genes(
-    values: Floats, design: Floats, hypotheses: Sequence[Floats], weights: Weights | None = None
+    values: Floats,
+    design: Floats,
+    hypotheses: Sequence[Floats] = (),
+    weights: Weights | None = None,
+    units: Units | None = None,
+    *,
+    with_residuals: bool = False,
 ) -> LinearFit:
-    """`design` is (samples, coefficients), of full rank, and each hypothesis has a row for each
-    of its independent combinations.
+    """`design` is (samples, coefficients), and each hypothesis has a row for each of its
+    independent combinations. Time is linear in the number of units.
     """
     samples, genes = values.shape
     weights = weights or Weights(np.ones((1, samples)))
-    basis, triangle = np.linalg.qr(design)
-    rotated = [np.linalg.solve(triangle.T, each.T).T for each in hypotheses]
-    estimates = [
-        Estimate(np.empty((len(each), genes)), np.empty(genes), np.empty(genes)) for each in rotated
-    ]
-    squares, freedom, average = np.empty((3, genes))
-    for chosen, part, own in _pieces(values, weights, design.shape[1]):
-        is_known = own > 0
-        inverse = np.linalg.inv((basis.T * own[:, None]) @ basis + _RIDGE * np.eye(design.shape[1]))
-        coefficients = _times(inverse, (part * own) @ basis)
-        squares[chosen] = (np.square(part - coefficients @ basis.T) * own).sum(axis=1)
-        rank = design.shape[1] - np.rint(_RIDGE * np.trace(inverse, axis1=1, axis2=2))
-        counts = is_known.sum(axis=1)
-        freedom[chosen] = counts - rank
+    has_terms = units is not None and np.isinf(units.ratio)
+    basis, rotation = orthonormal(design, units if has_terms else None)
+    size, rotated = basis.shape[1], [rows @ rotation for rows in hypotheses]
+    estimates = [_blank(len(rows), genes) for rows in hypotheses]
+    squares, freedom, load, average = np.zeros((4, genes))
+    residuals = np.empty((samples, genes if with_residuals else 0), np.float32)
+    for chosen, part, own in _pieces(values, weights, max(size, 1)):
+        counts = (own > 0).sum(axis=1)
         average[chosen] = part.sum(axis=1) / np.where(counts > 0, counts, np.nan)
+        columns, left = whiten(basis[None], own, units), whiten(part[..., None], own, units)[..., 0]
+        inverse = np.linalg.inv(_transposed(columns) @ columns + _RIDGE * np.eye(size))
+        coefficients = _times(_times(left, columns), inverse)
+        left -= _times(coefficients, _transposed(columns))
+        squares[chosen] = np.einsum("ij,ij->i", left, left)
+        freedom[chosen] = counts - size + np.rint(_RIDGE * np.trace(inverse, axis1=1, axis2=2))
+        if with_residuals:
+            residuals[:, chosen] = left.T
+        of_units = None  # the covariance of the coefficients that is owed to the units
+        if units is not None and has_terms:
+            freedom[chosen] -= (units.sums(own) > 0).sum(axis=1)
+        elif units is not None:
+            kept = units.kept(totals := units.sums(own))
+            pulls = kept[..., None] * units.sums(own[..., None] * basis)
+            moves = pulls @ inverse
+            load[chosen] = (kept * totals).sum(axis=1) - (moves * pulls).sum(axis=(1, 2))
+            of_units = _transposed(moves) @ moves
         for estimate, rows in zip(estimates, rotated, strict=True):
-            effects, covariance = coefficients @ rows.T, rows @ inverse @ rows.T
-            total = np.trace(covariance, axis1=1, axis2=2)
-            is_fixed = _RIDGE * total < _UNDETERMINED * np.square(rows).sum()
-            covariance[~is_fixed] = np.eye(len(rows))
-            effects *= np.where(is_fixed, 1, np.nan)[:, None]
-            estimate.effects[:, chosen] = effects.T
-            estimate.unscaled_variance[chosen] = covariance[:, 0, 0]
-            standardized = _times(np.linalg.inv(covariance), effects)
-            estimate.mean_square[chosen] = (effects * standardized).mean(axis=1)
-    return LinearFit(estimates, squares / np.where(freedom > 0, freedom, np.nan), freedom, average)
+            _enter(estimate, chosen, rows, coefficients, inverse, of_units)
+    return LinearFit(estimates, squares, freedom, load, average, residuals)
+
+
+def orthonormal(design: Floats, within: Units | None = None) -> tuple[Floats, Floats]:
+    """A basis of what the design spans, and the matrix that turns the design into it."""
+    lengths = np.linalg.norm(design, axis=0)
+    columns = design / np.where(lengths > 0, lengths, 1)
+    if within is not None:
+        columns = whiten(columns[None], np.ones((1, len(design))), within)[0]
+    is_left = np.linalg.norm(columns, axis=0) > _ALIASED
+    basis, sizes, directions = np.linalg.svd(columns[:, is_left], full_matrices=False)
+    rank = np.count_nonzero(sizes > _ALIASED)
+    rotation = np.zeros((len(lengths), rank))
+    rotation[is_left] = directions[:rank].T / sizes[:rank] / lengths[is_left, None]
+    return basis[:, :rank], rotation
+
+
+def whiten(columns: Floats, weights: Floats, units: Units | None) -> Floats:
+    """(genes, samples, columns), changed so that their errors are independent and equally large."""
+    weights = weights[..., None]
+    if units is not None:
+        totals = units.sums(weights)
+        means = units.sums(weights * columns) / np.where(totals > 0, totals, 1)
+        columns = columns - ((1 - np.sqrt(units.kept(totals))) * means)[:, units.codes]
+    return np.sqrt(weights) * columns
+
+
+def _blank(size: int, genes: int) -> Estimate:
+    effects, squares, loads = np.zeros((3, size, genes))
+    return Estimate(effects, np.empty(genes), squares, loads)
+
+
+def _enter(
+    estimate: Estimate,
+    genes: Ints,
+    rows: Floats,
+    coefficients: Floats,
+    inverse: Floats,
+    of_units: Floats | None,
+) -> None:
+    effects, covariance = coefficients @ rows.T, rows @ inverse @ rows.T
+    total = np.trace(covariance, axis1=1, axis2=2)
+    is_fixed = _RIDGE * total < _UNDETERMINED * np.square(rows).sum()
+    covariance[~is_fixed] = np.eye(len(rows))
+    effects *= np.where(is_fixed, 1, np.nan)[:, None]
+    estimate.effects[:, genes] = effects.T
+    estimate.unscaled_variance[genes] = covariance[:, 0, 0]
+    turn = _transposed(np.linalg.inv(np.linalg.cholesky(covariance)))
+    if of_units is not None:
+        loads, axes = np.linalg.eigh(_transposed(turn) @ rows @ of_units @ rows.T @ turn)
+        estimate.loads[:, genes] = (loads * is_fixed[:, None]).T
+        turn = turn @ axes
+    estimate.squares[:, genes] = np.square(_times(effects, turn)).T
 
 
 def _pieces(values: Floats, weights: Weights, size: int) -> Iterator[tuple[Ints, Floats, Floats]]:
@@ -86,6 +180,10 @@ def _pieces(values: Floats, weights: Weights, size: int) -> Iterator[tuple[Ints,
             yield others[block], np.nan_to_num(part), np.where(np.isnan(part), 0.0, row)
 
 
-def _times(matrices: Floats, vectors: Floats) -> Floats:
-    """Each gene's vector times its symmetric matrix, or times the one that all share."""
+def _times(vectors: Floats, matrices: Floats) -> Floats:
+    """Each gene's vector times its matrix, or times the one that all share."""
     return vectors @ matrices[0] if len(matrices) == 1 else (vectors[:, None] @ matrices)[:, 0]
+
+
+def _transposed(matrices: Floats) -> Floats:
+    return matrices.swapaxes(1, 2)

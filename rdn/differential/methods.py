@@ -3,8 +3,9 @@
 import numpy as np
 
 from rdn.differential.contrasts import Kind
+from rdn.differential.fit import CONFIDENCE
 from rdn.differential.plan import Plan
-from rdn.differential.table import CONFIDENCE, Scale
+from rdn.differential.table import Scale
 
 
 def describe_comparison(plan: Plan, scale: Scale, *, is_weighted: bool) -> str:

@@ -1,16 +1,21 @@
 """From what a user asks, or leaves to the defaults, to a design and its contrasts."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from rdn.differential.contrasts import Contrast, Kind, Request, make_contrasts
+from rdn.arrays import Floats
+from rdn.differential.blocks import design_with_block, design_with_written_unit, with_found_unit
+from rdn.differential.contrasts import Contrast, make_contrasts
 from rdn.differential.design import Design, make_design
 from rdn.differential.formula import Columns, Formula
-from rdn.errors import InputError, option
-from rdn.io.tables.columns import has_labels
+from rdn.differential.requests import Request, is_expression, read_requests
+from rdn.differential.syntax import Name
+from rdn.errors import InputError
+from rdn.io.tables.columns import as_adjusted, has_labels
+from rdn.structure.units import is_counter
 
 
 @dataclass(frozen=True)
@@ -20,10 +25,15 @@ class Question:
     design: str | None = None
     contrasts: tuple[tuple[str, ...], ...] = ()
     min_fold: float = 1
+    block: str | None = None
 
     @classmethod
     def parse(
-        cls, design: str | None, contrast: str | Iterable[str | Sequence[object]], min_fold: float
+        cls,
+        design: str | None,
+        contrast: str | Iterable[str | Sequence[object]],
+        min_fold: float,
+        block: str | None = None,
     ) -> "Question":
         given = [contrast] if isinstance(contrast, str) else list(contrast)
         is_one = not any(isinstance(each, list | tuple) for each in given)
@@ -32,7 +42,7 @@ class Question:
             for each in ([given] if given and is_one else given)
         )
         for words in contrasts:
-            if len(words) not in (1, 3):
+            if len(words) not in (1, 3) and not (words and all(map(is_expression, words))):
                 raise InputError(
                     f"the contrast {' '.join(words)!r} needs a column, a test level and a "
                     "reference level, as in: class treated control. Or give the column alone."
@@ -43,7 +53,7 @@ class Question:
             )
         if design is not None and not isinstance(design, str):
             raise InputError("the design is a formula, such as '~ class + batch'")
-        return cls(design, contrasts, min_fold)
+        return cls(design, contrasts, min_fold, None if block is None else str(block))
 
     @property
     def is_default(self) -> bool:
@@ -55,11 +65,18 @@ class Plan:
     design: Design
     contrasts: list[Contrast]
     min_fold: float
+    may_find_unit: bool = False  # The user has said nothing of a unit of replication.
 
     @property
     def tested(self) -> list[str]:
         """The columns that the contrasts are about."""
         return list(dict.fromkeys(each.column for each in self.contrasts))
+
+    def with_unit_from(self, stated: pd.DataFrame, values: Floats) -> "Plan":
+        """With the unit that the `stated` columns show in the `values` of the design's samples."""
+        if not self.may_find_unit:
+            return self
+        return replace(self, design=with_found_unit(self.design, self.contrasts, stated, values))
 
 
 def make_plan(
@@ -70,31 +87,66 @@ def make_plan(
 ) -> Plan:
     """`sheet` is a `typed_sheet`. Unless asked for, `technical` columns are only adjusted for."""
     known = Columns(sheet.columns.tolist(), class_column)
-    requests = [Request(known.find(words[0]), words[1:]) for words in question.contrasts]
-    if question.design is not None:
-        formula = Formula.parse(question.design, known)
+    requests = [each for words in question.contrasts for each in read_requests(words, sheet, known)]
+    if question.design is None:
+        formula = _implied_formula(requests, sheet, class_column)
     else:
-        columns = [each.column for each in requests] or [class_column or ""]
-        if not any(columns):
-            raise InputError(
-                "no classes are known. Give a sheet with a column called class (--samples), or "
-                "name the column with --class-column or --design"
-            )
-        groups = {each.column for each in requests if _names_two_groups(each, sheet)}
-        formula = Formula.of_columns(columns, groups)
-    design = make_design(formula, sheet)
-    if not requests:
-        used = design.formula.columns
-        of_interest = [name for name in used if name not in technical] or used
-        requests = list(map(Request, [class_column] if class_column in used else of_interest))
-    contrasts = make_contrasts(design, requests, class_column)
-    for each in contrasts:
-        if each.kind is Kind.F and question.min_fold > 1:
-            raise InputError(
-                f"{each.label!r} is an F-test, which has no one fold change for --min-fold. Name "
-                f"two levels, with {option('--contrast', each.column)} TEST REFERENCE."
-            )
-    return Plan(design, contrasts, question.min_fold)
+        formula = Formula.parse(question.design, known)
+    if not requests and class_column in formula.columns:
+        requests = [Request(class_column)]
+    asked = {name for each in requests for name in (each.column, *each.partners)}
+    sheet = _with_numbered_labels(sheet, formula, asked)
+
+    block = _block(question.block, formula, known)
+    if block is None:
+        design = design_with_written_unit(formula, sheet, asked)
+    else:
+        design = design_with_block(formula, sheet, block) if block else make_design(formula, sheet)
+    used = design.formula.columns
+    requests = requests or list(map(Request, [k for k in used if k not in technical] or used))
+    contrasts = make_contrasts(design, requests, with_f_tests=question.min_fold == 1)
+    return Plan(design, contrasts, question.min_fold, block is None and design.unit is None)
+
+
+def _implied_formula(
+    requests: list[Request], sheet: pd.DataFrame, class_column: str | None
+) -> Formula:
+    if not requests and class_column is None:
+        raise InputError(
+            "no classes are known. Give a sheet with a column called class (--samples), or "
+            "name the column with --class-column or --design"
+        )
+    products = [(each.column, *each.partners) for each in requests] or [(str(class_column),)]
+    labels = {each.column for each in requests if _names_two_groups(each, sheet)}
+    return Formula.of_products(products, labels)
+
+
+def _with_numbered_labels(
+    sheet: pd.DataFrame, formula: Formula, asked: Collection[str]
+) -> pd.DataFrame:
+    """Numbers that are only adjusted for may be those of pairs or batches.
+
+    Where every column is tested, that holds only for those that count from 1 beside another column.
+    """
+    sheet = sheet.copy()
+    for name in formula.columns:
+        may_be = (
+            name not in asked if asked else len(formula.columns) > 1 and is_counter(sheet[name])
+        )
+        if may_be and formula.factors_of(name) == {Name(name)}:
+            sheet[name] = as_adjusted(sheet[name])
+    return sheet
+
+
+def _block(typed: str | None, formula: Formula, known: Columns) -> tuple[str, ...] | None:
+    """The columns of the unit: none if there is to be no unit, and None if nothing is said."""
+    if typed is None:
+        return formula.block or None
+    parts = [typed] if known.look_up(typed) else typed.split(":")
+    block = () if typed.strip().lower() == "none" else tuple(map(known.find, parts))
+    if formula.block and set(block) != set(formula.block):
+        raise InputError(f"the design {formula.text!r} names another unit than --block does")
+    return block
 
 
 def _names_two_groups(request: Request, sheet: pd.DataFrame) -> bool:

@@ -5,7 +5,7 @@ to evaluate.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -101,13 +101,28 @@ def read(
     So the text that is returned reads the same whatever other names there are.
     """
     with suppress(InputError):
-        return _Reader(typed, (), find, functions).read()
-    return _Reader(typed, names, find, functions).read()
+        return _Reader(typed, _tokens(typed, ()), find, functions).read()
+    with_letters = [name for name in names if re.search(r"[^\W\d]", name)]
+    return _Reader(typed, _tokens(typed, with_letters), find, functions).read()
+
+
+def read_levels(
+    typed: str, find: Callable[[str], str], levels: Collection[str]
+) -> tuple[Node, str]:
+    """As `read`, but a level's name wins over arithmetic, and a number too can name a level."""
+    tokens = list(_tokens(typed, levels))
+    signs = ["", *(each.value if each.kind == "sign" else "" for each in tokens), ""]
+    for place, token in enumerate(tokens):
+        before, after = signs[place], signs[place + 2]
+        is_factor = before == "/" or after in ("*", "/")
+        follows_levels = before == "*" and tokens[place - 2].kind != "number"
+        if token.kind == "number" and not is_factor and not follows_levels:
+            tokens[place] = token._replace(kind="name")
+    return _Reader(typed, tokens, find, (), spell=str).read()
 
 
 def _tokens(typed: str, names: Collection[str]) -> Iterator[_Token]:
-    with_letters = [name for name in names if re.search(r"[^\W\d]", name)]
-    longest_first = sorted(with_letters, key=len, reverse=True)
+    longest_first = sorted(names, key=len, reverse=True)
     end = 0
     while found := _TOKEN.search(typed, end):
         kind, start, end = str(found.lastgroup), found.start(), found.end()
@@ -124,12 +139,13 @@ class _Reader:
     def __init__(
         self,
         typed: str,
-        names: Collection[str],
+        tokens: Iterable[_Token],
         find: Callable[[str], str],
         functions: Collection[str],
+        spell: Callable[[str], str] = quoted,
     ) -> None:
-        self._typed, self._find, self._functions = typed, find, functions
-        self._ahead = [*_tokens(typed, names), _Token("end", "", len(typed), len(typed))]
+        self._typed, self._find, self._functions, self._spell = typed, find, functions, spell
+        self._ahead = [*tokens, _Token("end", "", len(typed), len(typed))]
         self._found: list[tuple[_Token, str]] = []
 
     def read(self) -> tuple[Node, str]:
@@ -141,7 +157,7 @@ class _Reader:
             raise self._unexpected(self._ahead[0])
         text = self._typed
         for token, name in reversed(self._found):
-            text = text[: token.start] + quoted(name) + text[token.end :]
+            text = text[: token.start] + self._spell(name) + text[token.end :]
         return tree, text.strip().removeprefix("~").strip()
 
     def _expression(self, within: int = 0) -> Node:

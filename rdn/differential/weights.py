@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rdn.arrays import Floats
-from rdn.differential.linear_model import Weights, fit_genes
+from rdn.differential.linear_model import Units, Weights, fit_genes
 from rdn.moderation import moderate
 
 _GENES = 5000  # enough to tell an array's noise by
@@ -32,10 +32,10 @@ class Noise:
         of_array = np.median(np.where(is_known[:, some], logs[:, some] - of_gene[some], 0), axis=1)
         return cls(np.exp(2 * (of_array - np.median(of_array))), of_gene)
 
-    def weights(self, values: Floats, design: Floats) -> Weights:
+    def weights(self, values: Floats, design: Floats, units: Units | None) -> Weights:
         shares = np.linspace(0, 1, _STEPS + 1)[:, None]
         choices = 1 / (1 - shares + shares * self.of_array)
-        first = fit_genes(values, design, [], Weights(choices[[_STEPS // 2]]))
+        first = fit_genes(values, design, [], Weights(choices[[_STEPS // 2]]), units)
         moderated = moderate(first.variance, first.freedom, [first.average, self.of_gene])
         variance = moderated.posterior.variance
         # Without replicates, all variance is taken for noise.

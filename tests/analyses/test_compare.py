@@ -67,6 +67,64 @@ def test_equals_limma(matrices, sheet, has_gaps, case, options, label):
     np.testing.assert_allclose(ours, limma, rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("case", "design", "contrast", "label"),
+    [
+        ("between", "~ genotype * class + (1 | pair)", "genotype", "b vs a"),
+        ("between", "~ genotype + pair", "genotype", "b vs a"),
+        ("between f", "~ site + (1 | pair)", "site", None),
+        ("within", "~ pair + genotype * class", "class", f"{TREATED} in genotype a"),
+        ("pooled", None, "(liver + lung) / 2 - gut", "(liver + lung) / 2 - gut"),
+        ("synergy", None, "Skin-liver-lung+gut", "skin-liver-lung+gut"),
+        ("interaction", None, "class:site", f"({TREATED}) x (site: any difference)"),
+        ("average", "~ class * genotype", "class", TREATED),
+    ],
+)
+def test_units_and_contrasts_equal_limma(matrix, sheet, case, design, contrast, label):
+    stored = pd.read_csv(LIMMA / "designs.tsv.gz", sep="\t", index_col="gene")
+    limma = stored[stored.case == case].drop(columns="case")
+    sheet = sheet.assign(site=[*"xxyyzz"] * 2)
+    if label is None:  # A curve through three levels is their F-test.
+        sheet["site"] = sheet.site.map(ord)
+        design, label = "~ poly(site, 2) + (1 | pair)", "site: any difference"
+    table = rdn.compare(matrix, samples=sheet, design=design, contrast=contrast)
+    ours = table[table.contrast == label].reindex(limma.index, columns=limma.columns)
+    np.testing.assert_allclose(ours, limma, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("levels", "typed", "weights"),
+    [
+        (["A", "B", "A-B"], "A-B - B", [0, -1, 1]),
+        (["-/-", "+/-", "+/+"], "(-/- + +/-) / 2 - +/+", [0.5, 0.5, -1]),
+        ([0, 2, 24], "(2 + 24) / 2 - 0", [-1, 0.5, 0.5]),
+        ([1, 2, 3], "-1 + 2*2 - 3", [-1, 2, -1]),
+        (["D7.0.1", "5 mg (iv)", "x"], "1/3 * D7.0.1 + 2/3*5 mg (iv) - x", [1 / 3, 2 / 3, -1]),
+    ],
+)
+def test_a_level_can_have_any_name_in_arithmetic(matrix, levels, typed, weights):
+    sheet = pd.DataFrame({"class": levels * 4}, matrix.columns)
+    expected = matrix.T.groupby(sheet["class"], sort=False).mean().T @ weights
+    table = rdn.compare(matrix, samples=sheet, contrast=typed)
+    np.testing.assert_allclose(changes(table), expected, atol=1e-8)
+
+
+def test_a_label_does_not_depend_on_the_class_and_is_never_shared(matrix, sheet):
+    for name in ("class", "genotype"):
+        table = rdn.compare(matrix, samples=sheet, class_column=name, contrast="genotype")
+        assert labels(table) == ["b vs a"]
+    both = sheet.assign(diet=[*"ab"] * 6)
+    table = rdn.compare(matrix, samples=both, contrast=[("genotype",), ("diet",)])
+    assert labels(table) == ["genotype: b vs a", "diet: b vs a"]
+
+
+def test_numbered_pairs_are_labels_under_any_name(matrix, sheet):
+    expected = rdn.compare(matrix, samples=sheet, design="~ C(pair) + class")
+    renamed = sheet.rename(columns={"pair": "SibShip"})
+    table = rdn.compare(matrix, samples=renamed, design="~ SibShip + class")
+    pd.testing.assert_frame_equal(table, expected)
+
+
 def test_weighted_fits_with_gaps_equal_statsmodels():
     rng = np.random.default_rng(0)
     design = np.column_stack([np.ones(14), rng.normal(size=(14, 3)) * [1, 100, 0.01]])
@@ -78,7 +136,7 @@ def test_weighted_fits_with_gaps_equal_statsmodels():
         plain = sm.WLS(values[:, gene], design, row, missing="drop").fit()
         assert fit.freedom[gene] == plain.df_resid
         assert fit.estimates[0].effects[:, gene] == pytest.approx(both @ plain.params)
-        f = fit.estimates[0].mean_square[gene] / fit.variance[gene]
+        f = fit.estimates[0].squares[:, gene].mean() / fit.variance[gene]
         assert f == pytest.approx(plain.f_test(both).fvalue)
 
 
@@ -129,6 +187,7 @@ def test_the_command_writes_its_table_and_record(cli, matrix, tmp_path):
         "P.Value",
         "adj.P.Val",
         "symbol",
+        "SE",
     ]
     assert labels(table) == ["control vs treated", "age: slope", "age: 10 vs -10"]
     assert (table.symbol == "S" + table.index).all()
@@ -147,7 +206,7 @@ def test_the_command_writes_its_table_and_record(cli, matrix, tmp_path):
         (["Ko", "WT"], ["Ko vs WT"]),
         (["day 10", "day 2", "day 1"], ["day 2 vs day 1", "day 10 vs day 1", "day 10 vs day 2"]),
         ([2, 1], ["2 vs 1"]),
-        ([1, 2, 3, 4, 5, 6], ["class: any difference"]),
+        ([1, 2, 3, 4, 5, 6], ["class: any difference", *(f"{n} vs 1" for n in "23456")]),
         (np.linspace(0.5, 3, 12), ["class: slope"]),
     ],
 )
@@ -163,7 +222,8 @@ def test_contrasts_do_not_depend_on_the_coding(matrix, sheet, design):
     means = matrix.T.groupby([sheet["genotype"], sheet["class"]]).mean()
     a, b = (means.loc[each, "treated"] - means.loc[each, "control"] for each in "ab")
     table = rdn.compare(matrix, samples=sheet, design=design)
-    np.testing.assert_allclose([changes(table, k) for k in labels(table)], [a, b, b - a], atol=1e-8)
+    expected = [a, b, b - a, (a + b) / 2]
+    np.testing.assert_allclose([changes(table, k) for k in labels(table)], expected, atol=1e-8)
 
 
 def test_slopes_in_subgroups_and_of_functions(matrix, sheet):
@@ -236,11 +296,11 @@ def test_without_replicates_there_are_only_fold_changes(matrix, sheet, tmp_path)
         ({"design": "~ class + log(tissue)"}, "tissue is in a function of numbers, but has 'gut'"),
         ({"design": "~ class + log(age - 50)"}, "not a finite number"),
         ({"design": "y ~ class"}, "before the ~"),
-        ({"design": "~ class + (1 | pair)"}, "no random effects"),
+        ({"design": "~ class + (age | pair)"}, "one random effect"),
         ({"design": "~ 0 + age"}, "no intercept and nothing in its place"),
         ({"design": "~ ."}, "name each one"),
         ({"design": "~ 1"}, "has no column"),
-        ({"design": "~ genotype + class + pair"}, "pair is aliased with genotype:"),
+        ({"design": "~ class + age + scale(age)"}, r"scale\(age\) is aliased with age:"),
         ({"design": "~ tissue * genotype"}, "no sample has tissue spleen and genotype a"),
         ({"design": "~ class + site"}, "site is x in every sample"),
         ({"design": "~ class + weight"}, "weight has numbers, but also 'heavy'"),
@@ -249,7 +309,12 @@ def test_without_replicates_there_are_only_fold_changes(matrix, sheet, tmp_path)
         ({"contrast": ("class", "control", "Control")}, "with itself"),
         ({"contrast": ("age", "old", "young")}, "age is a number"),
         ({"contrast": "age", "design": "~ class"}, "age is not in '~ class'"),
-        ({"contrast": "tissue", "min_fold": 2}, "is an F-test"),
+        ({"design": "~ bs(age)", "min_fold": 2}, "is an F-test"),
+        ({"contrast": "treated + control"}, "weights add up to 0"),
+        ({"contrast": "treatd - control"}, "there are 'control', 'treated'"),
+        ({"contrast": "treated * control - control"}, "where a level or a multiple"),
+        ({"contrast": "class:genotyp"}, "Is it 'genotype'"),
+        ({"contrast": "class:genotype", "design": "~ class + genotype"}, "leaves no room"),
         ({"min_fold": 0.585}, "ratio of 1 or more"),
         ({"class_column": "none"}, "no classes are known"),
     ],

@@ -60,7 +60,7 @@ def test_terms_are_expanded_as_in_r(typed, terms):
 )
 def test_the_reference_can_be_chosen(matrix, sheet, term):
     table = rdn.compare(matrix, samples=sheet, design=f"~ {term}")
-    assert table.contrast.unique().tolist() == ["genotype: a vs b"]
+    assert table.contrast.unique().tolist() == ["a vs b"]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_a_class_can_have_any_name(matrix, sheet, name, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ODD_NAMES)
 def test_an_advised_design_passes_a_shell_and_means_that_column(name, tmp_path):
     known = Columns(["class", "x", *ODD_NAMES], "class")
-    advised = Formula.of_columns(["class"]).plus(name)
+    advised = Formula.of_products([["class"]]).plus(name)
     line = f"printf '%s\\n' {option('--design', advised.text)}"
     done = subprocess.run(["sh", "-c", line], capture_output=True, text=True, cwd=tmp_path)
     assert Formula.parse(done.stdout.splitlines()[1], known).terms == advised.terms

@@ -60,6 +60,20 @@ def typed_column(column: Column) -> Column:
     return as_labels(column) if could_be_names and _names_units(column) else numbers
 
 
+def as_adjusted(column: Column) -> Column:
+    """A typed column that is only adjusted for, as labels if it numbers pairs or batches.
+
+    Nearly all such numbers repeat, and they count up from 1 or are about equally common.
+    """
+    sizes = column.value_counts()
+    if has_labels(column) or sizes.empty or (column.dropna() % 1 != 0).any():
+        return column
+    counts_up = column.min() in (0, 1) and column.max() <= 1.5 * len(sizes)
+    repeats = sizes[sizes > 1].sum() >= 0.8 * sizes.sum()
+    is_even = sizes.max() <= 2 * sizes.min()
+    return as_labels(column) if repeats and (counts_up or is_even) else column
+
+
 def has_labels(column: Column) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
