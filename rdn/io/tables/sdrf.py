@@ -26,8 +26,8 @@ def read_sdrf(path: Path) -> pd.DataFrame:
         if (key := (trait[2].strip().lower(), *cells)) not in seen:  # Factors are traits too.
             seen.add(key)
             about.setdefault(trait[0], cells)
-    if "Source Name" in table.header:
-        about["Source Name"] = columns[table.header.index("Source Name")]
+    if table.header[0].lower() == "source name":  # The format puts it first.
+        about["Source Name"] = columns[0]
     files = [next(filter(CEL_SUFFIX.search, row), "") for row in zip(*columns, strict=True)]
     sheet = pd.DataFrame(about, [array_name(Path(file)) for file in files], dtype=str)
     # An array of pooled samples has a row for each.
