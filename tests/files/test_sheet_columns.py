@@ -82,7 +82,7 @@ def test_the_samples_that_lose_their_label_are_counted_by_word():
     ("cells", "named"),
     [
         ("31|null|52|unknown|61|?|44|-", r"'unknown', '\?', '-'\."),
-        ("7.1|8|6.5|8.0|9.2", r"'8', '8.0'\."),
+        ("7.1|8|6.5|8.0|9.2", r"several ways: '8', '8.0'\."),
         ("31|52|4O|61", r"'4O'\."),
     ],
 )
@@ -100,7 +100,8 @@ def test_a_word_among_a_few_steps_makes_labels_and_is_named():
 
 
 @pytest.mark.parametrize(
-    ("usual", "slip"), [("non-smoker", "Non smoker"), ("ctrl", "ctrl."), ("day_1", "day1")]
+    ("usual", "slip"),
+    [("non-smoker", "Non smoker"), ("ctrl", "ctrl."), ("day_1", "day1"), ("ko", "\uff4b\uff4f")],
 )
 def test_a_slip_of_punctuation_is_asked_about(usual, slip):
     with pytest.raises(InputError, match=f"only S3 has the x {slip!r}. Is that {usual!r}"):

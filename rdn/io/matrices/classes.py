@@ -75,7 +75,8 @@ def decide_classes(
 def _makes_groups(sheet: pd.DataFrame, name: str) -> bool:
     groups = set(require_column(sheet, name)) - {""}
     are_few = 2 <= len(groups) <= max(len(sheet) / 3, 2) < len(sheet)
-    return are_few and sheet[name].dtype.kind not in "iufb" and "batch" not in name.lower()
+    is_technical = re.search(r"(?i)batch|(?<![a-z])date", name)
+    return are_few and sheet[name].dtype.kind not in "iufb" and not is_technical
 
 
 def _from_column(sheet: pd.DataFrame, name: str) -> Classes:

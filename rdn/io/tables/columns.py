@@ -1,6 +1,7 @@
 """What a sheet's cells mean: each column as numbers or as labels, with its missing values."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import datetime
@@ -127,8 +128,8 @@ def check_numbers(column: Column, remedy: str) -> None:
     is_measured = len(amounts) > min(_MOST_STEPS, max(len(numbers) / 2, 2))
     if is_measured and _are_few(strays, labels, amounts) and not _names_units(column):
         raise InputError(
-            f"{_with_strays(column, strays)}. Correct or empty those cells; if all are labels, "
-            f"{remedy}."
+            f"{_with_strays(column, strays, amounts)}. Correct or empty those cells; "
+            f"if all are labels, {remedy}."
         )
 
 
@@ -137,7 +138,8 @@ def check_punctuation(column: Column) -> None:
     sizes = Counter(filter(None, labels_of(column)))
     alike = defaultdict(list)
     for label in sorted(sizes, key=sizes.__getitem__):
-        alike[_folded(_PUNCTUATION.sub(lambda found: found[1] or "", label))].append(label)
+        bare = _PUNCTUATION.sub(lambda found: found[1] or "", unicodedata.normalize("NFKC", label))
+        alike[_folded(bare)].append(label)
     for rare, *others in alike.values():
         if others and sizes[rare] == 1:
             sample = column.index[labels_of(column).index(rare)]
@@ -167,7 +169,9 @@ def column_notes(column: Column, *, is_class: bool = False) -> list[str]:
         notes.append(f"In {column.name!r}, {in_words(alike)} are {outcome}.")
     amounts, strays = _amounts(labels := labels_of(column))
     if _are_few(strays, labels, amounts):
-        notes.append(f"{_with_strays(column, strays)}, so each spelling is a label of its own.")
+        notes.append(
+            f"{_with_strays(column, strays, amounts)}, so each spelling is a label of its own."
+        )
     return notes
 
 
@@ -192,8 +196,10 @@ def _are_few(strays: list[str], labels: list[str], amounts: dict[str, float]) ->
     return bool(strays) and len(amounts) > 1 and 2 * numbers > sum(map(bool, labels))
 
 
-def _with_strays(column: Column, strays: list[str]) -> str:
-    return f"{column.name} has numbers, but also {listed(list(map(repr, strays)), 10)}"
+def _with_strays(column: Column, strays: list[str], amounts: dict[str, float]) -> str:
+    if words := [repr(each) for each in strays if each not in amounts]:
+        return f"{column.name} has numbers, but also {listed(words, 10)}"
+    return f"{column.name} spells a number in several ways: {listed(list(map(repr, strays)), 10)}"
 
 
 def _names_units(column: Column) -> bool:
