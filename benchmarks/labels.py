@@ -16,8 +16,9 @@ import rdn
 from benchmarks.planted.matrices import tissue_study
 from benchmarks.support.markdown import print_header, print_row
 from benchmarks.support.real_data import TABLE, data_folder
+from rdn.options.shared import MatrixOptions
 from rdn.outliers.samples.find import find_outlier_samples
-from rdn.workflows.matrix_input import MatrixInput, load_matrix, search_dataset
+from rdn.workflows.matrix_input import load_matrix, search_dataset
 
 DESIGNS = [
     *((2, 2), (2, 3), (2, 5), (4, 3), (3, 5), (8, 2), (15, 3), (20, 2), (20, 5)),
@@ -124,7 +125,7 @@ def main(affy: Path) -> None:
         return result.X[:, ~result.var.control]
 
     def counts(path: str) -> np.ndarray:
-        return search_dataset(load_matrix(MatrixInput(affy.parent / "outliers" / path))).values
+        return search_dataset(load_matrix(MatrixOptions(affy.parent / "outliers" / path))).values
 
     pools = {
         "Brains": arrays("brain_u95av2"),

@@ -18,8 +18,8 @@ from benchmarks.support.markdown import print_header, print_row
 from rdn.arrays import Floats
 from rdn.outliers.genes.barghash import flag_values
 from rdn.outliers.genes.recurrence import adjust_over_genes, find_recurrences
-from rdn.outliers.transform import transform
 from rdn.simulation import matrices
+from rdn.structure.transform import transform
 
 FIRST_SEED = 2000
 # Samples, genes and studies.

@@ -22,9 +22,9 @@ from benchmarks.support.markdown import print_header, print_row
 from benchmarks.support.real_data import data_folder
 from benchmarks.support.timing import describe_machine
 from rdn.compute.workers import start_workers
+from rdn.options.genes import BarghashTests
 from rdn.outliers.genes.barghash import TESTS, flag_values
 from rdn.outliers.genes.gene_ontology import load_ontology
-from rdn.outliers.genes.options import BarghashTests
 from rdn.outliers.genes.similarity import gene_similarity
 from rdn.outliers.samples.find import find_outlier_samples
 

@@ -17,7 +17,7 @@ from anndata import AnnData
 import rdn
 from benchmarks.support.markdown import print_header, print_row
 from rdn.outliers.samples.find import find_outlier_samples
-from rdn.plots.attachment import attached
+from rdn.plots.result_table import source_of
 from rdn.report import content
 from rdn.report.page import write_report
 from tests.support.browser import chromium
@@ -77,7 +77,7 @@ def blown_up(small: AnnData, arrays: int) -> AnnData:
     )
 
     matrix = pd.DataFrame(values.T, sets, names)
-    compared = attached(rdn.compare(matrix, samples=obs[["class"]], data="log"))
+    compared = source_of(rdn.compare(matrix, samples=obs[["class"]], data="log"))
     result.uns |= {key: compared.uns[key] for key in ("comparison", "contrasts")}
     result.uns["compare"] = compared.uns["compare"].assign(var_name=lambda table: table.gene)
     return result

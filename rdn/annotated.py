@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,48 @@ from rdn.arrays import Floats
 
 if TYPE_CHECKING:
     from anndata import AnnData
+
+
+class Contents(TypedDict, total=False):
+    """Every key of ``uns``. A result has those of the steps and analyses that made it."""
+
+    # Of any result
+    sheet_columns: list[str]  # the columns of ``obs`` that the user gave
+    scale: dict[str, str]  # a matrix's ``kind`` of values, and their ``preparation``
+    notes: list[str]
+    findings: list[str]
+    study_findings: pd.DataFrame  # the same, by severity, title, text and advice
+    left_out: dict[str, str]  # why a search did not run
+    # Of a normalization
+    rdn: str  # the text of run.json
+    log1p: dict[str, int]  # where scanpy looks for the base of the logarithms
+    signal_floor: float
+    spot_check: list[str]  # the probe sets whose values ``obsm`` repeats, to show an edit
+    qc_limits: dict[str, Floats]  # each measure's low and high limit; NaN where a side is open
+    axes: dict[str, Floats]  # along which the curves in ``obsm`` run
+    background: dict[str, Floats]
+    spike_ins: pd.DataFrame
+    # Of the search for outlier samples: its tree, cut and threshold
+    samples: dict[str, Any]
+    # Of the comparison
+    compare: pd.DataFrame  # compare.tsv, with each gene's ``var_name``
+    contrasts: pd.DataFrame
+    comparison: dict[str, Any]  # the settings
+    drivers: pd.DataFrame
+    # Of the search for outlier genes
+    genes: pd.DataFrame
+    gene_settings: dict[str, Any]
+    # Of the search for aberrant values; the tables are the files of their names
+    aberrant: dict[str, Any]  # the settings
+    data: str  # the kind of values
+    calls: pd.DataFrame
+    near_calls: pd.DataFrame  # the calls at a looser cut
+    shared_states: pd.DataFrame
+    untested_genes: pd.DataFrame
+    candidate_results: pd.DataFrame
+    ranked_genes: pd.DataFrame
+    q: int
+    q_search: dict[str, Any]
 
 
 @dataclass(eq=False)
@@ -25,7 +67,7 @@ class AnnotatedMatrix:
     X: Floats  # (samples, genes)
     obs: pd.DataFrame
     var: pd.DataFrame
-    uns: dict[str, Any] = field(default_factory=dict)
+    uns: Contents = field(default_factory=Contents)
     obsm: dict[str, Any] = field(default_factory=dict)
     obsp: dict[str, Any] = field(default_factory=dict)
     layers: dict[str, Any] = field(default_factory=dict)
@@ -34,7 +76,7 @@ class AnnotatedMatrix:
     def of(cls, data: Self | AnnData) -> Self:
         """It shares the values of `data`, unless those are sparse."""
         values = data.X.toarray() if hasattr(data.X, "toarray") else np.asarray(data.X)
-        parts = (dict(each) for each in (data.uns, data.obsm, data.obsp, data.layers))
+        parts: list[Any] = [dict(each) for each in (data.uns, data.obsm, data.obsp, data.layers)]
         return cls(values, data.obs.copy(), data.var, *parts)
 
     def to_anndata(self) -> AnnData:

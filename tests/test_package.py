@@ -18,6 +18,7 @@ LAYERS = [
     "chip",
     "compute",
     "normalization",
+    "options",
     "study",
     "simulation",
     "evaluation",

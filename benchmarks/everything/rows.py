@@ -183,7 +183,7 @@ def search_rows() -> list[Row]:
             Row(
                 f"Gene test: {test}",
                 None,
-                Code(f"flag_values(values, BarghashTests({test!r}, {test!r}))", tests),
+                Code(f"flag_values(values, BarghashTests(test={test!r}))", tests),
                 "numpy's quartiles",
                 quartiles,
             )

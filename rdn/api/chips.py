@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from rdn.api.parameters import Parameter, Paths, documented
+from rdn.api.public import documented
+from rdn.options.shared import Paths
+from rdn.parameters import Parameter
 
 if TYPE_CHECKING:
     from pandas import DataFrame

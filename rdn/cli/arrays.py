@@ -7,6 +7,7 @@ import rdn
 from rdn.cli.commands import command
 from rdn.errors import counted
 from rdn.notes import log, printable
+from rdn.options.arrays import ApplyOptions, NormalizeOptions, RunOptions
 
 if TYPE_CHECKING:
     from rdn.study.result import Result
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 # These go to the workflows themselves: an AnnData would cost time, and hold all in memory.
 @command(rdn.run)
 def run(**options: Any) -> None:
-    from rdn.study.options import RunOptions
     from rdn.workflows.run.workflow import run_study
 
     found = run_study(RunOptions(**options))
@@ -30,7 +30,6 @@ def run(**options: Any) -> None:
 
 @command(rdn.normalize)
 def normalize(**options: Any) -> None:
-    from rdn.study.options import NormalizeOptions
     from rdn.workflows.normalize import normalize_study
 
     for result in normalize_study(NormalizeOptions(**options), keep_values=False).values():
@@ -39,7 +38,6 @@ def normalize(**options: Any) -> None:
 
 @command(rdn.apply)
 def apply(**options: Any) -> None:
-    from rdn.study.options import ApplyOptions
     from rdn.workflows.apply import apply_model
 
     _say_written(apply_model(ApplyOptions(**options), keep_values=False))

@@ -7,7 +7,8 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 import click
 
-from rdn.api.parameters import DECLARED, Parameter, summary_of
+from rdn.api.public import DECLARED, summary_of
+from rdn.parameters import Parameter
 
 Run = Callable[..., None]
 _JOINT = "\0"  # No argument can hold it.
@@ -52,6 +53,16 @@ class _Command(click.Command):
             _flag(k): each.most_words for k, each in self._declared.items() if each.most_words > 1
         }
         return super().parse_args(ctx, list(_join_phrases(args, most, flags)))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """An option that implies another does so only if it was typed."""
+        for name, about in self._declared.items():
+            if (
+                about.implies
+                and ctx.get_parameter_source(name) is click.core.ParameterSource.DEFAULT
+            ):
+                del ctx.params[name]
+        return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         names = [str(each.name) for each in self.params if isinstance(each, click.Argument)]
@@ -111,7 +122,7 @@ def _for_click(
         [name, *flags],
         multiple=is_repeatable,
         help=text,
-        show_default=parameter.default != (),
+        show_default=parameter.default not in ((), ""),
         **settings,
     )
 

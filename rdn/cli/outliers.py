@@ -9,6 +9,7 @@ import rdn
 from rdn.cli.commands import command
 from rdn.errors import counted
 from rdn.notes import log, printable
+from rdn.options.aberrant import AberrantCommand
 
 
 @command(rdn.outlier_samples)
@@ -31,12 +32,9 @@ def genes(**options: Any) -> None:
 
 @command(rdn.aberrant_expression)
 def aberrant(**options: Any) -> None:
-    from rdn.workflows.aberrant.options import AberrantOptions
-    from rdn.workflows.aberrant.workflow import search_aberrant
-    from rdn.workflows.matrix_input import MatrixInput
+    from rdn.workflows.aberrant.workflow import aberrant_command
 
-    given = MatrixInput.pop_from(options)
-    calls = search_aberrant(given, AberrantOptions(**options)).findings.calls
+    calls = aberrant_command(AberrantCommand(**options)).findings.calls
     found = f"Made {counted(len(calls), 'call')} in {counted(calls.sampleID.nunique(), 'sample')}"
     log.info("%s; see %s", found, Path(options["out"], "calls.tsv"))
 

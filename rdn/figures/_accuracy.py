@@ -12,7 +12,7 @@ from rdn.errors import InputError
 from rdn.figures._draw import draw
 from rdn.figures._parameters import Panels, Result, documented
 from rdn.plots import accuracy
-from rdn.plots.attachment import attached
+from rdn.plots.result_table import source_of
 
 if TYPE_CHECKING:
     from rdn.evaluation.scoring import Scores
@@ -50,7 +50,7 @@ def batch_overlap(result: Result, *, ax: Axes | None = None) -> Figure:
 
 def _scores(result: Result) -> dict[str, Scores]:
     """Of the matrices that are rows of the table."""
-    scores = attached(result) if isinstance(result, pd.DataFrame) else None
+    scores = source_of(result) if isinstance(result, pd.DataFrame) else None
     if not isinstance(scores, dict):
         raise InputError("this result has no evaluation of matrices")
     return {label: scores[label] for label in result.index if label in scores} or scores

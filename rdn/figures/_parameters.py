@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from rdn.annotated import AnnotatedMatrix
 from rdn.docstrings import Function, with_parameters
 from rdn.errors import InputError
-from rdn.plots.attachment import attached
+from rdn.plots.result_table import source_of
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -41,7 +41,7 @@ def documented(function: Function) -> Function:
 
 def as_matrix(result: Result) -> AnnotatedMatrix:
     """A table of samples decides which are drawn, and its columns can colour them."""
-    found = attached(result) if isinstance(result, pd.DataFrame) else result
+    found = source_of(result) if isinstance(result, pd.DataFrame) else result
     if not getattr(found, "n_obs", 0):
         raise InputError("this result has no samples to draw")
     if isinstance(result, pd.DataFrame) and result.index.name == "sample":

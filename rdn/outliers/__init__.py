@@ -3,7 +3,6 @@
 `rdn.outlier_samples` and `rdn.outlier_genes` run these on files.
 """
 
-THRESHOLD = 5.0  # The modified z-score of distance that makes a sample an outlier.
 # The probability of a wrong label that gets a sample flagged. It is under a half: if two classes
 # of two have swapped a sample, each of the four is as likely to be wrong as right.
 MISLABELED = 0.4

@@ -53,7 +53,7 @@ def contrasts(result: AnnotatedMatrix) -> list[Contrast]:
     """Of the genes that `result` has."""
     need(result.uns, "compare", "comparison of groups")
     table = result.uns["compare"]
-    columns = result.var_names.get_indexer(table.var_name)
+    columns = result.var_names.get_indexer(pd.Index(table.var_name))
     numbers, names = pd.factorize(table.contrast)
     chosen = ((numbers == number) & (columns >= 0) for number in range(len(names)))
     return [
@@ -130,7 +130,7 @@ def p_values(result: AnnotatedMatrix, contrast: Contrast) -> Plot:
 
 def drivers(result: AnnotatedMatrix) -> Plot:
     """The columns that explain the most variance come first."""
-    if not len(table := result.uns.get("drivers", ())):
+    if (table := result.uns.get("drivers", pd.DataFrame())).empty:
         raise InputError("this result has no table of what drives the study")
     # Adjusted, since a column with many levels explains much by chance alone.
     table = table.assign(share=table["adj.R2"].clip(lower=0))

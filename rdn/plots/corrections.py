@@ -1,6 +1,7 @@
 """The pictures of Hulsman et al.: technical effects, and what is left of them after correction."""
 
 import numpy as np
+import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints
@@ -106,7 +107,7 @@ def spike_ins(result: AnnotatedMatrix) -> Plot:
     if not spiked.all():
         ticks.append((float(np.log2(nothing)), "0"))
     ends, lift = np.array([x[spiked].min(), x.max()]), np.nanmedian((y - x)[spiked])
-    arrays = result.obs_names.get_indexer(table["array"])
+    arrays = result.obs_names.get_indexer(pd.Index(table["array"]))
     series = [
         line(ends, ends + lift, label="slope 1"),
         Series("dots", x, y, arrays, notes=table.probe_set.tolist()),

@@ -8,8 +8,8 @@ import pandas as pd
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Bools, Floats, Ints, Strings
 from rdn.errors import InputError
-from rdn.normalization.quality import participation
 from rdn.plots.description import INK, Series
+from rdn.structure import participation
 
 _UNITS = {
     "log": "Log expression",
@@ -42,10 +42,15 @@ def flags(result: AnnotatedMatrix) -> Strings:
     return np.array(result.obs.flag if "samples" in result.uns else ["ok"] * result.n_obs, str)
 
 
+def is_dropped(result: AnnotatedMatrix) -> Bools:
+    if not participation.has_verdicts(result.obs):
+        return np.zeros(result.n_obs, bool)
+    return (result.obs.action == "drop").to_numpy()
+
+
 def frames(result: AnnotatedMatrix, x: Floats | Ints, y: Floats) -> Series:
     """Around the arrays to drop, which a figure shows although no test has used them."""
-    is_judged = participation.has_verdicts(result.obs)
-    dropped = np.flatnonzero(result.obs.action == "drop" if is_judged else [])
+    dropped = np.flatnonzero(is_dropped(result))
     return Series("frames", x[dropped], y[dropped], dropped, INK, label="to drop")
 
 

@@ -15,11 +15,14 @@ from rdn.plots.parts import (
     class_numbers,
     comparable_values,
     frames,
+    is_dropped,
     is_gene,
     judged_by_class,
 )
+from rdn.structure.distances import distances as between_samples
+from rdn.structure.distances import principal_components
 
-_MAX_DENSE, _AT_ONCE = 400, 32  # samples
+_AT_ONCE = 32  # samples
 _ROUNDING = 1e-4  # of squared distances in single precision, with a margin
 
 
@@ -36,7 +39,7 @@ def _has_own_distances(result: AnnotatedMatrix) -> bool:
         # The first sample ties the blocks together, or a whole block could shift unseen.
         few = np.union1d(0, np.arange(result.n_obs)[block])
         values = as_plotted(result, result.X[few].take(genes, axis=1), few)
-        gaps = clustering.distances(values) ** 2 - stored[np.ix_(few, few)] ** 2
+        gaps = between_samples(values) ** 2 - stored[np.ix_(few, few)] ** 2
         if not np.abs(gaps).max() <= rounding:
             return False
     return True
@@ -53,7 +56,7 @@ def distances(result: AnnotatedMatrix) -> Distances:
         return Distances(np.asarray(result.obsp["distances"]), result.uns["samples"]["cut_height"])
     if not (values := comparable_values(result)).size:
         raise InputError("this result has no values of genes")
-    return Distances(clustering.distances(values), np.nan)
+    return Distances(between_samples(values), np.nan)
 
 
 def dendrogram(result: AnnotatedMatrix, known: Distances | None = None) -> Plot:
@@ -115,39 +118,12 @@ def pca(
     result: AnnotatedMatrix, *pairs: tuple[int, int], known: Distances | None = None
 ) -> list[Plot]:
     """A plot for each pair of components, which count from 1."""
-    scores, shares = _components((known or distances(result)).between, max(map(max, pairs)))
+    between = (known or distances(result)).between
+    scores, shares = principal_components(between, max(map(max, pairs)), ~is_dropped(result))
     plots = []
     for pair in pairs:
         x, y = (Axis(f"PC{each} ({shares[each - 1]:.0%})") for each in pair)
-        across, up = (scores[each - 1] for each in pair)
+        across, up = (scores[:, each - 1] for each in pair)
         series = [Series("flags", across, up, np.arange(result.n_obs)), frames(result, across, up)]
         plots.append(Plot(x, y, series, names_flagged=True))
     return plots
-
-
-def _components(between: Floats, wanted: int) -> tuple[Floats, Floats]:
-    """Their scores and shares of variance. The distances `between` allow for missing values."""
-    count = len(between)
-    products = np.square(between, dtype=float) / -2
-    products -= products.mean(axis=0)
-    products -= products.mean(axis=1, keepdims=True)
-    scores, shares = np.zeros((wanted, count)), np.zeros(wanted)
-    if (total := float(np.trace(products))) > 0:
-        found = min(wanted, count - 1)
-        variances, vectors = _largest_eigenpairs(products, found)
-        # A sign that does not depend on the order of the samples.
-        vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(found)])
-        variances = np.maximum(variances, 0)
-        scores[:found], shares[:found] = (vectors * np.sqrt(variances)).T[::-1], variances[::-1]
-        shares /= total
-    return scores, shares
-
-
-def _largest_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    """In rising order. For a small matrix, finding all is quicker than importing the other way."""
-    if len(matrix) <= _MAX_DENSE:
-        values, vectors = np.linalg.eigh(matrix)
-        return values[-count:], vectors[:, -count:]
-    from scipy.sparse.linalg import eigsh
-
-    return eigsh(matrix, count, which="LA", v0=np.cos(np.arange(len(matrix))))

@@ -16,8 +16,11 @@ import pandas as pd
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats
 from rdn.errors import in_words
-from rdn.normalization.quality.findings import StudyFinding
+from rdn.io.tables.columns import with_numbers
+from rdn.normalization.quality.findings import StudyFinding, verdict_columns
 from rdn.plots.parts import judged_by_class
+from rdn.structure.dataset import Dataset
+from rdn.structure.describe import Structure
 
 if TYPE_CHECKING:
     from rdn.outliers.aberrant.calls import Findings
@@ -27,23 +30,39 @@ NEAR_CALL = 0.5  # The adjusted p-value up to which a reader of the report can l
 _MAX_NAMED = 3
 
 
-def from_matrix(
-    values: Floats, samples: list[str], genes: list[str], sheet: pd.DataFrame, notes: list[str]
-) -> AnnotatedMatrix:
-    """`values` is (samples, genes), as tested; `sheet` has a row per sample, or is empty."""
+def from_dataset(data: Dataset, structure: Structure) -> AnnotatedMatrix:
+    """The values as they were tested, with all that is known of their samples and genes."""
+    result = from_matrix(data.values, data.original.index.tolist(), known_of_samples(data))
+    result.uns["sheet_columns"] = result.obs.columns[: data.sheet.shape[1]].tolist()
+    result.uns["scale"] = {"kind": data.kind, "preparation": data.preparation}
+    if any(data.classes.labels):
+        result.obs["class"] = data.classes.labels
+    if data.verdicts or not structure.taking_part().all():
+        for name, column in verdict_columns(structure.verdicts).items():
+            result.obs[name] = column
+    if data.symbols is not None:
+        result.var["symbol"] = data.symbols
+    return result
 
-    obs = sheet_beside(sheet, samples, ())
+
+def known_of_samples(data: Dataset) -> pd.DataFrame:
+    """The sheet, and then what rdn measured."""
+    sheet = sheet_beside(data.sheet, data.names, data.qc.columns)
+    return sheet.apply(with_numbers).join(data.qc)
+
+
+def from_matrix(values: Floats, genes: list[str], obs: pd.DataFrame) -> AnnotatedMatrix:
+    """`values` is (samples, genes)."""
     # Names of genes may repeat, which an AnnData's index must not.
     var = pd.DataFrame({"name": genes}, list(map(str, range(1, len(genes) + 1))))
-    uns = {"sheet_columns": obs.columns.tolist(), "notes": list(notes)}
-    return AnnotatedMatrix(np.asarray(values, np.float32), obs=obs, var=var, uns=uns)
+    result = AnnotatedMatrix(np.asarray(values, np.float32), obs=obs, var=var)
+    result.uns["sheet_columns"] = obs.columns.tolist()
+    return result
 
 
 def sheet_beside(sheet: pd.DataFrame, samples: list[str], own: Container[str]) -> pd.DataFrame:
     """For ``obs``, whose `own` columns keep their names."""
-    if not len(sheet):
-        return pd.DataFrame(index=samples)
-    return sheet.set_axis(samples).rename(columns=lambda name: f"{name}{'_sheet' * (name in own)}")
+    return sheet.set_axis(samples).rename(columns=lambda k: f"{k}_sheet" if k in own else k)
 
 
 def of_aberrant(
@@ -54,9 +73,11 @@ def of_aberrant(
     Only counts are tested as they are given, so other genes that were not tested have no values.
     """
     observed, untested = found.scored.observed, tables["untested_genes"]
-    others = given.loc[untested.geneID].to_numpy() * (1 if observed.is_counts else np.nan)
+    others = given.loc[untested.geneID, sheet.index].to_numpy() * (
+        1 if observed.is_counts else np.nan
+    )
     values = np.concatenate([observed.values, others], dtype=np.float32).T
-    result = from_matrix(values, found.scored.samples, [*found.genes, *untested.geneID], sheet, [])
+    result = from_matrix(values, [*found.genes, *untested.geneID], sheet)
     if found.symbols is not None:
         result.var["symbol"] = [*found.symbols, *untested.symbol]
     add_aberrant(result, found, tables)
@@ -84,11 +105,6 @@ def add_findings(result: AnnotatedMatrix, findings: Sequence[StudyFinding]) -> N
     )
 
 
-def add_scale(result: AnnotatedMatrix, kind: str, preparation: str) -> None:
-    """The `kind` of values that were read, and how ``X`` came from them: "used as given"."""
-    result.uns["scale"] = {"kind": kind, "preparation": preparation}
-
-
 def add_samples(
     result: AnnotatedMatrix, found: "SampleOutliers", threshold: float, rule: str = "auto"
 ) -> None:
@@ -109,15 +125,11 @@ def add_samples(
     result.uns["samples"]["by_class"] = judged_by_class(result)
 
 
-def add_genes(result: AnnotatedMatrix, table: pd.DataFrame, settings: dict[str, object]) -> None:
-    result.uns["genes"], result.uns["gene_settings"] = table, settings
-
-
 def add_aberrant(
     result: AnnotatedMatrix, found: "Findings", tables: dict[str, pd.DataFrame]
 ) -> None:
     """`tables` has the calls and what goes with them, by their keys in ``uns``."""
-    result.uns |= tables
+    result.uns.update(tables)  # type: ignore[typeddict-item]
     result.uns["near_calls"] = found.calls_at(max(found.alpha, NEAR_CALL), min_z=0)
     reasons = pd.Series(
         [why.value if why else "" for why in found.suspicions], found.scored.samples

@@ -22,7 +22,7 @@ from rdn.structure.distances import Components, distances, principal_components
 from rdn.structure.groups import find_groups
 from rdn.structure.participation import Purpose, takes_part
 
-CLASS, SCAN_DAY = "class", "scan_day"
+CLASS, SCAN_DAY, EXPRESSED_SEX = "class", "scan_day", "expressed_sex"
 COMPONENTS = 5
 _MOST_STEPS = 8  # A class of more distinct numbers than these can be a measurement.
 
@@ -48,7 +48,8 @@ class Structure:
         """The same study, with a further finding about some samples."""
         verdicts = list(self.verdicts)
         for sample, finding in findings.items():
-            verdicts[sample] += finding
+            if finding.cause not in verdicts[sample].causes:  # A run may have found it before.
+                verdicts[sample] += finding
         return replace(self, verdicts=verdicts)
 
     @cached_property

@@ -31,14 +31,14 @@ def takes_part(verdicts: Sequence[Verdict], purpose: Purpose) -> Bools:
 
 def has_verdicts(qc: pd.DataFrame) -> bool:
     """A sheet of the user's can have columns of these names too, with other content."""
-    return {"action", "cause", "verdict"} <= set(qc) and set(qc["action"]) <= set(Action)
+    return "action" in qc and "cause" in qc and set(qc["action"]) <= set(Action)
 
 
 def verdicts_in(qc: pd.DataFrame) -> list[Verdict]:
-    """The verdicts of ``qc.tsv``, less what they say of labels, which may have been corrected."""
+    """The verdicts of ``qc.tsv``, or of a result's ``obs``."""
     if not has_verdicts(qc):
         return []
-    rows = qc[["action", "cause", "verdict"]].astype(object).fillna("").itertuples(index=False)
+    rows = qc.reindex(columns=["action", "cause", "verdict"]).to_numpy(object, na_value="")
     return [_verdict(Action(action), str(causes), str(text)) for action, causes, text in rows]
 
 
@@ -49,5 +49,10 @@ def _verdict(action: Action, words: str, text: str) -> Verdict:
         return Verdict((Finding(Cause.OUTLIER, action, "marked in qc.tsv"),))
     found = text.rpartition(": ")[0].split("; ", len(causes) - 1)
     pairs = zip_longest(causes, found[: len(causes)], fillvalue="")
-    findings = (Finding(Cause(cause), action, each) for cause, each in pairs)
-    return Verdict(tuple(k for k in findings if k.cause != Cause.LABEL or action is Action.DROP))
+    return Verdict(tuple(Finding(Cause(cause), action, each) for cause, each in pairs))
+
+
+def without_labels(verdict: Verdict) -> Verdict:
+    """What a run said of an array's label does not hold for a sheet that has been corrected."""
+    kept = (k for k in verdict.findings if k.cause != Cause.LABEL or k.action is Action.DROP)
+    return Verdict(tuple(kept))

@@ -1,5 +1,1 @@
 """A study of CEL files: opening and checking it, its result, and the files that this becomes."""
-
-from typing import Literal
-
-Format = Literal["tsv", "h5ad", "parquet", "gct"]

@@ -19,8 +19,8 @@ from rdn.io.output_folder import OutputFolder
 from rdn.normalization.batch import refuse
 from rdn.normalization.methods import METHODS
 from rdn.notes import Notes, log
+from rdn.options.arrays import NormalizeOptions
 from rdn.study.open import Study, sort_by_chip_type
-from rdn.study.options import NormalizeOptions
 
 
 @dataclass

@@ -21,7 +21,7 @@ from rdn.io.output_folder import OutputFolder, output_folder
 from rdn.io.output_records import NORMALIZATION
 from rdn.io.work_folder import work_folder
 from rdn.notes import Notes
-from rdn.study.options import StudyOptions
+from rdn.options.arrays import StudyOptions
 
 if TYPE_CHECKING:
     from pandas import DataFrame

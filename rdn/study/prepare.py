@@ -11,11 +11,11 @@ from rdn.errors import InputError, by_cause, listed
 from rdn.io.affymetrix.cel import parse_cel
 from rdn.normalization.batch import Batch, read_batch
 from rdn.normalization.input_checks import coordinate_mistake
-from rdn.normalization.methods import FitPlan
+from rdn.normalization.plan import FitPlan
 from rdn.notes import Notes
+from rdn.options.arrays import StudyOptions
 from rdn.study.chip_groups import ChipGroup
 from rdn.study.open import Study
-from rdn.study.options import StudyOptions
 from rdn.study.scheduling import scheduling
 from rdn.study.write import result_files
 

@@ -123,7 +123,7 @@ class Result:
     def annotated(self) -> "AnnotatedMatrix":
         import pandas as pd
 
-        from rdn.annotated import AnnotatedMatrix
+        from rdn.annotated import AnnotatedMatrix, Contents
         from rdn.io.matrices.h5ad import SPOT_CHECK
         from rdn.io.tables.sample_sheet import with_numbers
 
@@ -144,15 +144,15 @@ class Result:
         obsm = {
             k: each for k, each in self._readings.items() if each.ndim > 1 and k not in _INTERNAL
         }
-        uns: dict[str, Any] = {
+        uns: Contents = {
             "rdn": json.dumps(self.record),  # As text, because .h5ad cannot hold lists of records.
             "sheet_columns": list(self.sheet_columns),
-            "log1p": {"base": 2},  # Where scanpy looks for the base of the logarithms.
+            "log1p": {"base": 2},
         }
         if signal := self.fit.model.signal:
             uns["signal_floor"] = signal.floor
             some = slice(None, None, len(chip.probesets) // _SPOT_CHECKED + 1)
-            uns[SPOT_CHECK] = chip.probesets[some].tolist()
+            uns["spot_check"] = chip.probesets[some].tolist()
             obsm[SPOT_CHECK] = layers["expression"][:, some].copy()
         return AnnotatedMatrix(
             layers.pop("expression"),

@@ -11,8 +11,8 @@ from rdn.normalization.corrections.amplification_test import FTest
 from rdn.normalization.fitting import BatchFit
 from rdn.normalization.methods import Settings
 from rdn.notes import Notes
+from rdn.options.arrays import StudyOptions
 from rdn.study.chip_groups import ChipGroup
-from rdn.study.options import StudyOptions
 from rdn.version import __version__
 
 FORMAT_VERSION = 1

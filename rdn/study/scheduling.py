@@ -13,7 +13,7 @@ from rdn.compute.workspace import Workspace, batch_bytes
 from rdn.errors import InputError
 from rdn.io.archives import Stored
 from rdn.io.work_folder import STORES
-from rdn.study.options import StudyOptions
+from rdn.options.arrays import StudyOptions
 from rdn.version import code_digest
 
 OpenWorkspace = Callable[[list[Stored], Chip], Workspace]

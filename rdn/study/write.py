@@ -14,7 +14,7 @@ from rdn.compute.workspace import Matrix
 from rdn.io.output_folder import Staged
 from rdn.io.tables.write import write_gct, write_matrix, write_table
 from rdn.normalization.plan import FitPlan
-from rdn.study.options import StudyOptions
+from rdn.options.arrays import StudyOptions
 from rdn.study.result import Result
 
 if TYPE_CHECKING:

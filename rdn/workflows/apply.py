@@ -14,10 +14,10 @@ from rdn.normalization.model import Model
 from rdn.normalization.quality.findings import Cause, Verdict
 from rdn.normalization.quality.verdicts import judge_arrays
 from rdn.notes import Notes
+from rdn.options.arrays import ApplyOptions
 from rdn.study import run_record
 from rdn.study.chip_groups import ChipGroup
 from rdn.study.open import open_study
-from rdn.study.options import ApplyOptions
 from rdn.study.prepare import read_arrays
 from rdn.study.result import Result
 from rdn.study.write import save

@@ -1,7 +1,6 @@
 """The demo: simulate a study, analyse it by RDN and by RMA, and compare both with the truth."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ from anndata import AnnData
 
 import rdn
 from rdn.notes import log
+from rdn.options.accuracy import SimulateOptions
 from rdn.paths import StrPath
 from rdn.simulation import Effects
 from rdn.workflows.compare.analysis import FDR
@@ -18,13 +18,18 @@ from rdn.workflows.simulate import write_study
 def run_demo(out: StrPath, *, overwrite: bool) -> pd.DataFrame:
     """Write ``study/``, ``rdn/`` and ``rma/`` into `out`, and score each method, offline."""
     study = Path(out, "study")
-    # Enough good arrays in each class for every search, on a chip small enough to be quick.
-    options: dict[str, Any] = {"arrays": 22, "rows": 240, "cols": 240, "odd_genes": 3}
     # At full strength, chance alone takes some of the good arrays past a limit of quality.
-    options["effects"] = Effects(amplification=0.5, location=0.5)
-    options["bad"] = ["saturated", "degraded", "bubble"]
-    options = (rdn.simulate.__kwdefaults__ or {}) | options
-    truth = write_study(study, **options)
+    effects = Effects(amplification=0.5, location=0.5)
+    # Enough good arrays in each class for every search, on a chip small enough to be quick.
+    options = SimulateOptions(
+        study,
+        arrays=22,
+        rows=240,
+        cols=240,
+        effects=effects,
+        bad=["saturated", "degraded", "bubble"],
+    )
+    truth = write_study(options, odd_genes=3)
     cels, chip, sheet = study / "cel", study / "chip", study / "samples.tsv"
     ours = rdn.run(cels, chip=chip, samples=sheet, out=Path(out, "rdn"), overwrite=overwrite)
     assert isinstance(ours, AnnData)

@@ -1,18 +1,17 @@
 """From files to a table and figures: what ``rdn evaluate`` and `rdn.evaluate` both do."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from rdn.evaluation.scoring import Scores, load_truth, score_matrix, tabulate
-from rdn.io.matrices.read import Source
 from rdn.io.tables.write import write_frame
 from rdn.notes import Notes
-from rdn.paths import StrPath
-from rdn.plots.attachment import attach
+from rdn.options.accuracy import EvaluateOptions
+from rdn.plots.result_table import with_source
 from rdn.workflows.evaluation_input import labelled, load_matrices, load_set_names
-from rdn.workflows.matrix_output import claim, make_record, open_folder, save_figures
+from rdn.workflows.matrix_output import claim, open_folder, save_figures
+from rdn.workflows.outcome import make_record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,47 +20,31 @@ _FIGURES = ("roc", "bias", "precision", "replicates", "batch_overlap")
 _FILES = ("evaluation.tsv", *(f"{name}.png" for name in _FIGURES))
 
 
-def evaluate_matrices(
-    matrices: "Source | Iterable[Source] | Mapping[str, Source]",
-    *,
-    design: StrPath | pd.DataFrame | None,
-    samples: StrPath | pd.DataFrame | None,
-    exclude: StrPath | Iterable[StrPath],
-    out: StrPath | None,
-    overwrite: bool,
-    drop_dimmest: float,
-    scale: str,
-    transpose: bool,
-    id_column: str | None,
-    class_column: str,
-    batch_column: str | None,
-    top: int,
-) -> pd.DataFrame:
-    matrices = labelled(matrices)
-    inputs = [*matrices.values(), design, samples]
-    with open_folder(out, "evaluation", _FILES, inputs, overwrite) as folder:
+def evaluate_matrices(options: EvaluateOptions) -> pd.DataFrame:
+    matrices = labelled(options.matrices)
+    inputs = [*matrices.values(), options.design, options.samples]
+    with open_folder(options, "evaluation", _FILES, inputs) as folder:
         notes = Notes()
-        loaded = load_matrices(
-            matrices, notes, scale=scale, transpose=transpose, id_column=id_column
-        )
+        loaded = load_matrices(matrices, options, notes)
         first = next(iter(loaded.values())).expression
         claim(folder, inputs[0], first)
         truth = load_truth(
             first,
-            design=design,
-            samples=samples,
-            class_column=class_column,
-            batch_column=batch_column,
+            design=options.design,
+            samples=options.samples,
+            class_column=options.class_column,
+            batch_column=options.batch_column,
         )
-        excluded = load_set_names(exclude, first.index)
+        excluded = load_set_names(options.exclude, first.index)
+        settings: dict[str, Any] = {"drop_dimmest": options.drop_dimmest, "top": options.top}
         scores = {
-            label: score_matrix(matrix, truth, exclude=excluded, drop_dimmest=drop_dimmest, top=top)
+            label: score_matrix(matrix, truth, exclude=excluded, **settings)
             for label, matrix in loaded.items()
         }
-        table = attach(tabulate(scores), lambda: scores)
+        table = with_source(tabulate(scores), lambda: scores)
         if folder is not None:
-            settings = {"drop_dimmest": drop_dimmest, "scale": scale, "top": top}
-            with folder.staging(make_record(first.shape, settings, notes)) as staged:
+            record = make_record(first.shape, settings | {"scale": options.scale}, notes)
+            with folder.staging(record) as staged:
                 write_frame(staged("evaluation.tsv"), table.reset_index())
                 save_figures(staged, _draw_figures(table, list(scores.values())))
         return table

@@ -17,27 +17,24 @@ from rdn.io.genes.matching import match_genes
 from rdn.io.matrices.read import Source
 from rdn.io.tables.sample_names import pair_names
 from rdn.notes import Notes
+from rdn.options.accuracy import EvaluateOptions
+from rdn.options.shared import DataKind, Layout, MatrixOptions
+from rdn.parameters import values_of
 from rdn.paths import StrPath
-from rdn.workflows.matrix_input import MatrixInput, load_matrix
+from rdn.workflows.matrix_input import load_matrix
 
-_KINDS = {"auto": "auto", "log2": "log", "linear": "linear"}
+_KINDS: dict[str, DataKind] = {"auto": "auto", "log2": "log", "linear": "linear"}
 
 
 def load_matrices(
-    sources: "Source | Iterable[Source] | Mapping[str, Source]",
-    notes: Notes,
-    *,
-    scale: str = "auto",
-    transpose: bool = False,
-    id_column: str | None = None,
+    sources: Mapping[str, Source], options: EvaluateOptions, notes: Notes
 ) -> dict[str, Matrix]:
     """By label, cut down to the probe sets and arrays that all have, as the first spells them."""
-    check_choice("scale", scale, _KINDS)
+    check_choice("scale", options.scale, _KINDS)
+    layout = values_of(Layout, options)
     loaded = {
-        label: _in_log2(
-            MatrixInput(source, None, _KINDS[scale], transpose, id_column), label, notes
-        )
-        for label, source in labelled(sources).items()
+        label: _in_log2(MatrixOptions(source, data=_KINDS[options.scale], **layout), label, notes)
+        for label, source in sources.items()
     }
     if not loaded:
         raise InputError("no matrices were given")
@@ -88,12 +85,12 @@ def _label(source: object) -> str:
     return re.sub(r"(?i)(\.(tsv|csv|txt|gz|zip|xlsx|parquet|h5ad|gct))+$", "", name) or name
 
 
-def _in_log2(given: MatrixInput, label: str, notes: Notes) -> Matrix:
+def _in_log2(given: MatrixOptions, label: str, notes: Notes) -> Matrix:
     matrix = load_matrix(
         given,
         min_samples=2,
         unique_genes=True,
-        keep_controls=True,  # Some spike-ins are controls.
+        controls="keep",  # Some spike-ins are controls.
         data_option="--scale",
     )
     values, stderr = matrix.values, matrix.layer("stderr")

@@ -1,59 +1,39 @@
 """Loading what is known of the genes: their names, their GO terms and their pathways."""
 
-from dataclasses import dataclass
-from pathlib import Path
-
 import pandas as pd
 
 from rdn.errors import InputError
-from rdn.io.genes.annotation import annotate, first_genes, read_gmt
+from rdn.io.files import as_paths
+from rdn.io.genes.annotation import first_genes, read_gmt
 from rdn.io.genes.matching import unversioned
+from rdn.options.genes import FunctionSources
 from rdn.outliers.genes.keep_rules import GeneFunctions
-from rdn.paths import StrPath
 
 
-@dataclass(frozen=True)
-class FunctionSources:
-    """As `rdn.outlier_genes` takes them."""
+def load_functions(sources: FunctionSources) -> GeneFunctions:
+    from rdn.download.go_kegg import fetch_go, fetch_kegg
+    from rdn.outliers.genes.gene_ontology import load_ontology
 
-    go: str | None
-    obo: StrPath | None
-    gaf: StrPath | None
-    branch: str
-    electronic: bool
-    pathways: list[Path]
-    kegg: str | None
-
-    def __post_init__(self) -> None:
-        if (self.obo is None) != (self.gaf is None) or (self.go and self.obo):
-            raise InputError(
-                "give either --go, to download the Gene Ontology, or both --obo and --gaf"
-            )
-
-    def load(self) -> GeneFunctions:
-        from rdn.download.go_kegg import fetch_go, fetch_kegg
-        from rdn.outliers.genes.gene_ontology import load_ontology
-
-        obo, gaf = fetch_go(self.go) if self.go else (self.obo, self.gaf)
-        ontology = None
-        if obo and gaf:
-            ontology = load_ontology(
-                obo, gaf, branch=self.branch.lower(), electronic=self.electronic
-            )
-        members = {name: genes for path in self.pathways for name, genes in read_gmt(path).items()}
-        return GeneFunctions(
-            ontology, members | (fetch_kegg(self.kegg.lower()) if self.kegg else {})
+    obo, gaf = fetch_go(sources.go) if sources.go else (sources.obo, sources.gaf)
+    ontology = None
+    if obo and gaf:
+        ontology = load_ontology(
+            obo, gaf, branch=sources.branch.lower(), electronic=sources.electronic
         )
+    members = {
+        name: genes for path in as_paths(sources.pathways) for name, genes in read_gmt(path).items()
+    }
+    return GeneFunctions(
+        ontology, members | (fetch_kegg(sources.kegg.lower()) if sources.kegg else {})
+    )
 
 
-def gene_names(genes: pd.DataFrame, annotation: StrPath | None = None) -> list[list[str]]:
+def gene_names(genes: pd.DataFrame) -> list[list[str]]:
     """Each row's gene by its known names, best first.
 
     `genes` is indexed by the rows, and may have their symbols and Entrez ids as columns.
     """
     rows = genes.index.tolist()
-    if annotation is not None:
-        return list(map(first_genes, annotate(rows, annotation)))
     if len(genes.columns):
         return list(map(first_genes, genes.astype(str).itertuples(index=False)))
     # TCGA writes "symbol|Entrez id".

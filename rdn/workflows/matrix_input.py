@@ -1,22 +1,23 @@
 """The one way in which commands load a matrix, with all that is known of its samples and genes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from rdn.arrays import Bools, Ints
+from rdn.arrays import Bools, Floats, Ints
 from rdn.chip.probeset_types import ProbesetType, probeset_types
 from rdn.errors import InputError, blaming, check_choice, counted, listed, option
 from rdn.io.exclusions import excluded_arrays
+from rdn.io.genes.annotation import annotate
 from rdn.io.matrices import axes
 from rdn.io.matrices.classes import Classes, decide_classes
 from rdn.io.matrices.contents import MatrixFile
 from rdn.io.matrices.kinds import Reading, interpret
-from rdn.io.matrices.read import Source, as_floats, matrix_path, read_matrix
+from rdn.io.matrices.read import as_floats, matrix_path, read_matrix
 from rdn.io.matrices.row_names import check_genes
 from rdn.io.tables.sample_sheet import (
     blaming_sheet,
@@ -26,9 +27,10 @@ from rdn.io.tables.sample_sheet import (
     match_arrays,
 )
 from rdn.notes import Notes
-from rdn.outliers.dataset import Dataset
-from rdn.outliers.transform import log_values, transform
+from rdn.options.shared import MatrixOptions
 from rdn.paths import StrPath
+from rdn.structure.dataset import Dataset
+from rdn.structure.participation import verdicts_in, without_labels
 
 MIN_SAMPLES, MAX_SAMPLES = 3, axes.MAX_SAMPLES
 KIND_NAMES = {
@@ -38,28 +40,9 @@ KIND_NAMES = {
     "methylation": "methylation beta values",
     "logit": "beta values",
 }
-
-
-@dataclass(frozen=True)
-class MatrixInput:
-    """A matrix, and how the user wants it read. `rdn.api.parameters` explains each option."""
-
-    matrix: Source
-    samples: StrPath | pd.DataFrame | None = None
-    data: str = "auto"
-    transpose: bool = False
-    id_column: str | None = None
-    exclude: StrPath | Iterable[StrPath] = ()
-
-    @classmethod
-    def pop_from(cls, arguments: dict[str, Any]) -> Self:
-        """Take these options out of a public function's `arguments`."""
-        return cls(**{each.name: arguments.pop(each.name) for each in fields(cls)})
-
-    @property
-    def sources(self) -> list[Any]:
-        """What may be a file, the matrix first."""
-        return [self.matrix, self.samples, self.exclude]
+_GENE_COLUMNS = dict.fromkeys(
+    ("symbol", "gene symbol", "gene_symbol", "gene.symbol", "gene_name"), "symbol"
+) | {"entrez": "entrez"}
 
 
 @dataclass(frozen=True)
@@ -72,7 +55,7 @@ class LoadedMatrix:
     notes: Notes
     file: MatrixFile  # turned, and without the excluded samples
     sheet: pd.DataFrame | None  # the user's, with a row per sample
-    sheet_source: StrPath | pd.DataFrame | None
+    options: MatrixOptions
 
     @property
     def as_read(self) -> pd.DataFrame:
@@ -89,11 +72,6 @@ class LoadedMatrix:
         with blaming(self.label):
             return self.reading.certain_kind()
 
-    def describe_kind(self) -> str:
-        """The start of a sentence."""
-        how = "Taken" if self.is_kind_stated or self.reading.doubt else "Recognized"
-        return f"{how} as {KIND_NAMES[self.reading.kind]}"
-
     @cached_property
     def samples(self) -> pd.DataFrame:
         """A row per sample: the sheet's columns, then those of the matrix's own that it lacks."""
@@ -103,10 +81,45 @@ class LoadedMatrix:
         is_new = [name.lower() not in map(str.lower, self.sheet.columns) for name in own.columns]
         return pd.concat([self.sheet, own.loc[:, is_new]], axis=1)
 
-    @cached_property
-    def genes(self) -> pd.DataFrame:
-        """A row per row of `values`; for a result of rdn, with ``symbol`` and ``entrez``."""
-        return self.file.row_info.iloc[self.rows]
+    def dataset(self, classes: Classes, equalize: str | None = None) -> Dataset:
+        """What the analyses work on."""
+        own = self.file.sample_info
+        qc = own.filter(self.file.qc_columns if self.is_result else ()).reindex(self.samples.index)
+        in_sheet = () if self.sheet is None else self.sheet.columns
+        stated = [name for name in self.samples if name in in_sheet or name not in qc]
+        how = "Taken" if self.is_kind_stated or self.reading.doubt else "Recognized"
+
+        def layer(name: str) -> Floats | None:
+            return None if (found := self.layer(name)) is None else found.to_numpy().T
+
+        return Dataset(
+            self.values,
+            self.reading.kind,
+            self._gene_names(),
+            self.rows,
+            self.samples[stated],
+            classes,
+            self.notes,
+            f"{how} as {KIND_NAMES[self.reading.kind]}",
+            equalize,
+            self.reading.has_unmeasured_zeros,
+            self.is_result,
+            qc,
+            list(map(without_labels, verdicts_in(qc))),
+            layer,
+        )
+
+    def _gene_names(self) -> pd.DataFrame:
+        """Symbols and Entrez ids: from the user's table, or else from the matrix's own columns."""
+        rows = self.values.index
+        if self.options.annotation is not None:
+            names = annotate(rows.tolist(), self.options.annotation)
+            return pd.DataFrame(names, rows, ["symbol", "entrez"])
+        own = self.file.row_info.rename(columns=lambda k: _GENE_COLUMNS.get(str(k).lower(), ""))
+        own = own.loc[:, (own.columns != "") & ~own.columns.duplicated()]
+        if own.columns.empty:
+            return pd.DataFrame(index=rows)
+        return own.iloc[self.rows].astype(object).fillna("").astype(str).set_axis(rows)
 
     def layer(self, name: str) -> pd.DataFrame | None:
         """A further matrix of a result of rdn, such as ``"stderr"``, in the shape of `values`."""
@@ -128,7 +141,7 @@ class LoadedMatrix:
     def classes(self, column: str | None = None) -> Classes:
         """A sheet that the user gives must have the class, in `column` or in one that is plain."""
         if self.sheet is not None:
-            with blaming_sheet(self.sheet_source):
+            with blaming_sheet(self.options.samples):
                 sheet = self.samples if column else self.sheet
                 classes = decide_classes(
                     sheet, column, guess_among=sheet.columns, is_own_sheet=True
@@ -148,11 +161,11 @@ class LoadedMatrix:
 
 
 def load_matrix(
-    given: MatrixInput,
+    given: MatrixOptions,
     *,
     min_samples: int = MIN_SAMPLES,
     unique_genes: bool = False,
-    keep_controls: bool = False,
+    controls: Literal["drop", "keep", "if plain"] = "drop",
     like: Reading | None = None,
     data_option: str = "--data",
 ) -> LoadedMatrix:
@@ -162,6 +175,8 @@ def load_matrix(
     ----------
     unique_genes
         Refuse repeated row names, for a command that looks rows up.
+    controls
+        What becomes of control probe sets. "if plain" keeps them unless rdn made the matrix.
     like
         How to read the values if they allow it, such as the way of a saved fit's cohort.
     data_option
@@ -182,7 +197,8 @@ def load_matrix(
             sheet = match_arrays(file.values.columns, sheet)
     with blaming(label):
         notes.warn(*check_genes(file.values.index, unique=unique_genes))
-        rows = np.arange(len(file.values)) if keep_controls else gene_rows(file, notes)
+        is_whole = controls == "keep" or (controls == "if plain" and not file.is_result)
+        rows = np.arange(len(file.values)) if is_whole else gene_rows(file, notes)
         values, reading = interpret(
             _take(file.values, rows),
             notes,
@@ -191,30 +207,22 @@ def load_matrix(
             like=like,
             option=data_option,
         )
-    return LoadedMatrix(
-        label, values, rows, reading, data != "auto", notes, file, sheet, given.samples
-    )
+    return LoadedMatrix(label, values, rows, reading, data != "auto", notes, file, sheet, given)
 
 
 def search_dataset(
     matrix: LoadedMatrix, class_column: str | None = None, *, to_clean: bool = False
 ) -> Dataset:
     """What the searches for outlier samples and genes work on."""
-    # A result of rdn is normalized already, and is searched as `rdn.run` searches it.
-    prepare = log_values if matrix.is_result else transform
-    values, done = prepare(matrix.values.to_numpy().T, matrix.reading.kind)
     classes = matrix.classes(class_column)
     if to_clean and classes.is_guess:
         raise InputError(
             "--clean removes by class, and the class is only a guess. Confirm it with "
             f"{option('--class-column', classes.column or '')}, or name another column or none."
         )
-    matrix.notes.tell(f"{matrix.describe_kind()}; {done}.", classes.describe())
-    sheet = matrix.samples.drop(columns=list(matrix.file.qc_columns), errors="ignore")
-    if any(classes.labels):
-        sheet = sheet.assign(**{"class": classes.labels})
-    kind = matrix.reading.kind
-    return Dataset(matrix.values, values, classes.labels, matrix.notes, sheet, kind, done)
+    data = matrix.dataset(classes)
+    data.notes.tell(f"{data.recognition}; {data.preparation}.", classes.describe())
+    return data
 
 
 def _without_excluded(

@@ -1,43 +1,49 @@
-"""Where the commands on matrices write, and the record and report that each leaves there."""
+"""The frame of every command on a matrix: its folder, its dataset, and what it leaves there."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
-from rdn.errors import InputError
 from rdn.io.files import as_paths
 from rdn.io.matrices.read import matrix_path
 from rdn.io.output_folder import OutputFolder, Staged, output_folder
-from rdn.io.output_records import REPORT as REPORT
+from rdn.io.output_records import REPORT
 from rdn.io.tables.write import write_matrix
-from rdn.outliers.dataset import Dataset
-from rdn.paths import StrPath
+from rdn.options.shared import MatrixOptions, Output
 from rdn.report import content
-from rdn.version import __version__
+from rdn.structure.dataset import Dataset
+from rdn.structure.describe import Structure
+from rdn.workflows.outcome import Analysis, Outcome, make_record
 
-FORMAT_VERSION = 1
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def input_paths(sources: Sequence[Any]) -> list[Path]:
-    """Of those that are on disk."""
+    """The files and folders among a command's `sources`."""
     return list(filter(None, map(matrix_path, sources)))
 
 
 @contextmanager
 def open_folder(
-    out: StrPath | None, part: str, files: Sequence[str], sources: Sequence[Any], overwrite: bool
+    options: Output, part: str, files: Sequence[str], sources: Sequence[Any]
 ) -> Iterator[OutputFolder | None]:
-    """Locked, with `files` free to be written. Once the matrix is read, `claim` the folder."""
-    if out is None:
+    """Lock the folder, with `files` free to be written. Once the matrix is read, `claim` it."""
+    if options.out is None:
         yield None
         return
-    path, inputs = as_paths(out)[0], input_paths(sources)
-    with output_folder(path, f"{part}.json", inputs, overwrite=overwrite) as folder:
-        folder.reserve(_report_name(folder, part) if name == REPORT else name for name in files)
+    path, inputs = as_paths(options.out)[0], input_paths(sources)
+    with output_folder(path, f"{part}.json", inputs, overwrite=options.overwrite) as folder:
+        folder.reserve(files)
+        if getattr(options, "report", False):
+            folder.reserve([_report_name(folder, part)])
         yield folder
 
 
@@ -51,46 +57,48 @@ def _report_name(folder: OutputFolder, part: str) -> str:
     return REPORT if folder.is_free(REPORT) else f"report_{part}.html"
 
 
-def make_record(
-    shape: tuple[int, ...], settings: dict[str, Any], notes: list[str], **more: object
-) -> dict[str, Any]:
-    """`shape` is (genes, samples)."""
-    versions = {"format_version": FORMAT_VERSION, "version": __version__}
-    return {
-        **versions,
-        "genes": shape[0],
-        "samples": shape[1],
-        "settings": settings,
-        "notes": notes,
-        **more,
-    }
+@dataclass
+class Gathered:
+    """One analysis of a matrix, from which its report and its figures are drawn."""
+
+    data: Dataset
+    structure: Structure
+    outcome: Outcome
+
+    @cached_property
+    def _whole(self) -> AnnotatedMatrix:
+        whole = content.from_dataset(self.data, self.structure)
+        whole.uns["notes"] = list(self.data.notes)
+        content.add_findings(whole, self.outcome.findings)
+        self.outcome.add_to(whole, np.arange(whole.n_vars))
+        return whole
+
+    def __call__(self) -> AnnotatedMatrix:
+        return self._whole
 
 
-def write_part_report(
-    staged: Staged, folder: OutputFolder, part: str, source: Any, findings: AnnotatedMatrix
-) -> None:
-    """As ``report.html``, unless that holds something else."""
-    from rdn.report.page import write_report
+@contextmanager
+def writing(
+    folder: OutputFolder, analysis: Analysis, options: MatrixOptions, gathered: Gathered
+) -> Iterator[Staged]:
+    """Write the tables, the record and the report, together with what is staged meanwhile."""
+    data, outcome = gathered.data, gathered.outcome
+    record = make_record(data.original.shape, outcome.settings, data.notes, **outcome.details)
+    with folder.staging(record) as staged:
+        outcome.write_tables(staged)
+        if options.report:
+            from rdn.report.page import write_report
 
-    title = content.title_of(as_paths(source)) if matrix_path(source) else "Expression matrix"
-    write_report(staged(_report_name(folder, part)), findings, title=title)
+            path = matrix_path(options.matrix)
+            title = content.title_of(as_paths(options.matrix)) if path else "Expression matrix"  # type: ignore[arg-type]
+            with staged.dispensable(_report_name(folder, analysis.part)) as page:
+                write_report(page, gathered(), title=title)
+        yield staged
 
 
-def save_figures(staged: Staged, figures: dict[str, Any]) -> None:
+def save_figures(staged: Staged, figures: Mapping[str, "Figure"]) -> None:
     for name, figure in figures.items():
         figure.savefig(staged(f"{name}.png"), format="png", dpi=130)
-
-
-def as_findings(dataset: Dataset) -> AnnotatedMatrix:
-    genes, samples = (axis.tolist() for axis in dataset.original.axes)
-    result = content.from_matrix(dataset.values, samples, genes, dataset.sheet, dataset.notes)
-    content.add_scale(result, dataset.kind, dataset.preparation)
-    return result
-
-
-def check_clean(clean: bool, out: StrPath | None) -> None:
-    if clean and out is None:
-        raise InputError("the cleaned matrix needs an output folder")
 
 
 def write_cleaned(path: Path, frame: pd.DataFrame) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 
 from rdn.normalization.fitting import check_enough_arrays, fit_in
 from rdn.normalization.quality.verdicts import judge_arrays
+from rdn.options.arrays import NormalizeOptions
 from rdn.study import run_record
 from rdn.study.chip_groups import ChipGroup, ChipGroups
 from rdn.study.open import Study, open_study
-from rdn.study.options import NormalizeOptions
 from rdn.study.prepare import Arrays, read_arrays
 from rdn.study.result import Result
 from rdn.study.write import save

@@ -1,121 +1,90 @@
-"""From a matrix to its outlier genes: ``rdn outliers genes``."""
+"""The search for outlier genes, and the command ``rdn outliers genes``."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections import Counter
 from functools import partial
-from typing import Any
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
-from rdn.arrays import Bools, Floats
+from rdn.arrays import Bools, Ints
 from rdn.compute.workers import start_workers
 from rdn.errors import listed
-from rdn.io.tables.write import write_frame
-from rdn.normalization.quality.participation import Analysis, has_verdicts, takes_part
-from rdn.outliers.dataset import Dataset
+from rdn.options.genes import FunctionSources, GeneOptions, GenesCommand
 from rdn.outliers.genes.keep_rules import agreement_from_errors
-from rdn.outliers.genes.options import GeneSettings
-from rdn.outliers.genes.table import GeneData, tabulate_outlier_genes
-from rdn.paths import StrPath
-from rdn.plots.attachment import attach
-from rdn.report import content
-from rdn.workflows.gene_functions import FunctionSources, check_covered, gene_names
-from rdn.workflows.matrix_input import LoadedMatrix, MatrixInput, load_matrix, search_dataset
-from rdn.workflows.matrix_output import (
-    REPORT,
-    as_findings,
-    check_clean,
-    claim,
-    make_record,
-    open_folder,
-    write_cleaned,
-    write_part_report,
-)
+from rdn.outliers.genes.table import COLUMNS, FEW, Agreement, GeneData, tabulate_outlier_genes
+from rdn.parameters import values_of
+from rdn.plots.result_table import with_source
+from rdn.structure.dataset import Dataset
+from rdn.structure.describe import Structure, describe
+from rdn.structure.participation import Purpose
+from rdn.workflows.gene_functions import check_covered, gene_names, load_functions
+from rdn.workflows.matrix_input import load_matrix, search_dataset
+from rdn.workflows.matrix_output import Gathered, claim, open_folder, write_cleaned, writing
+from rdn.workflows.outcome import Analysis, Outcome, require
+from rdn.workflows.outlier_samples import describe_with_doubts
+
+GENES = Analysis("outlier genes", "genes", {"genes.tsv": COLUMNS})
+_CLEANED = "cleaned_genes.tsv"
 
 
-def search_genes(
-    given: MatrixInput,
-    *,
-    out: StrPath | None,
-    overwrite: bool,
-    class_column: str | None,
-    clean: bool,
-    annotation: StrPath | None,
-    settings: GeneSettings,
-    sources: FunctionSources,
-    threads: int | None,
-    report: bool,
-) -> pd.DataFrame:
-    check_clean(clean, out)
-    files = ["genes.tsv", *["cleaned_genes.tsv"] * clean, *[REPORT] * report]
-    inputs = [*given.sources, annotation, sources.obo, sources.gaf, *sources.pathways]
-    with open_folder(out, "genes", files, inputs, overwrite) as folder:
-        loaded = load_matrix(given)
-        claim(folder, given.matrix, loaded.as_read)
-        dataset = search_dataset(loaded, class_column, to_clean=clean)
-        own_names = loaded.genes.filter(["symbol", "entrez"] * loaded.is_result)
-        names, functions = gene_names(own_names, annotation), sources.load()
-        check_covered(names, functions, dataset.original.index[0])
-        genes = _gene_data(loaded, dataset, names)
-        with start_workers(threads) as workers:
-            found = tabulate_outlier_genes(genes, functions, settings, workers=workers)
-        table = found.assign(row=loaded.rows[found.row - 1] + 1)  # The file has controls too.
+def search_genes(data: Dataset, structure: Structure, options: GeneOptions) -> Outcome:
+    takes_part, classes = structure.taking_part(Purpose.OUTLIER_GENES), data.classes.labels
+    if not isinstance(options, GenesCommand):
+        sizes = Counter(compress(classes, takes_part))
+        largest = max((n for name, n in sizes.items() if name or not any(classes)), default=0)
+        require(largest, FEW, "good arrays of one class" if any(classes) else "good arrays")
+    if left_out := list(compress(data.names, ~takes_part)):
+        data.notes.tell(f"Left out of the tests for outlier genes: {listed(left_out, 10)}.")
+    names, functions = gene_names(data.genes), load_functions(options)
+    check_covered(names, functions, data.original.index[0])
+    detection, signal = data.layer("detection"), data.layer("signal")
+    genes = GeneData(data, data.kind, takes_part, names, detection, signal, _agreement(data))
+    with start_workers(options.threads) as workers:
+        found = tabulate_outlier_genes(genes, functions, options, workers=workers)
 
-        def gather() -> AnnotatedMatrix:
-            findings = as_findings(dataset)
-            if annotation or len(own_names.columns):
-                findings.var["symbol"] = [each[0] if each else "" for each in names]
-            content.add_genes(findings, found, settings.as_record())
-            return findings
+    def at(rows: Ints) -> pd.DataFrame:
+        """The table, with its rows counted in a matrix that may have controls too."""
+        return found.assign(row=rows[found.row - 1] + 1)
 
-        if folder is not None:
-            used = settings.as_record() | asdict(sources) | {"annotation": annotation}
-            with folder.staging(make_record(dataset.original.shape, used, dataset.notes)) as staged:
-                write_frame(staged("genes.tsv"), table)
-                if report:
-                    write_part_report(staged, folder, "genes", given.matrix, gather())
-                if clean:
-                    write_cleaned(staged("cleaned_genes.tsv"), _cleaned(loaded.as_read, table))
-        return attach(table, gather)
+    def add_to(whole: AnnotatedMatrix, rows: Ints) -> None:
+        whole.uns["genes"], whole.uns["gene_settings"] = at(rows), options.as_record()
+
+    settings = options.as_record() | values_of(FunctionSources, options)
+    return Outcome({"genes.tsv": at(data.rows)}, add_to, settings)
+
+
+def _agreement(data: Dataset) -> Agreement | None:
+    if count_probes := data.count_probes:
+
+        def most_probes_agree(genes: Ints, samples: Ints, peers: Ints) -> Bools:
+            agreeing, probes = count_probes(genes, samples, peers)
+            return 2 * agreeing > probes
+
+        return most_probes_agree
+    stderr = data.layer("stderr")
+    return None if stderr is None else partial(agreement_from_errors, data.values, stderr)
+
+
+def genes_command(options: GenesCommand) -> pd.DataFrame:
+    files = [*GENES.tables, _CLEANED] if options.clean else list(GENES.tables)
+    with open_folder(options, GENES.part, files, options.sources) as folder:
+        loaded = load_matrix(options)
+        claim(folder, options.matrix, loaded.as_read)
+        data = search_dataset(loaded, options.class_column, to_clean=options.clean)
+        structure = describe_with_doubts(data) if data.is_result else describe(data)
+        outcome = search_genes(data, structure, options)
+        outcome.settings["annotation"] = options.annotation
+        gathered, table = Gathered(data, structure, outcome), outcome.tables["genes.tsv"]
+        if folder:
+            with writing(folder, GENES, options, gathered) as staged:
+                if options.clean:
+                    write_cleaned(staged(_CLEANED), _cleaned(loaded.as_read, table))
+        return with_source(table, gathered)
 
 
 def _cleaned(matrix: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """Without the outlier genes that are kept in no class."""
+    """The matrix without the outlier genes that are kept in no class."""
     removed = np.setdiff1d(table.row, table.row[table.decision == "keep"]) - 1
     return matrix.iloc[np.setdiff1d(np.arange(len(matrix)), removed)]
-
-
-def _gene_data(loaded: LoadedMatrix, dataset: Dataset, names: list[list[str]]) -> GeneData:
-    """A result of rdn brings more than its values: verdicts, errors, detection and signal."""
-    if not loaded.is_result:
-        return GeneData(dataset, loaded.reading.kind, np.ones(len(dataset.classes), bool), names)
-    from rdn.outliers.samples.find import find_outlier_samples
-
-    def layer(name: str) -> Floats | None:
-        return None if (frame := loaded.layer(name)) is None else frame.to_numpy().T
-
-    flags = find_outlier_samples(dataset.values, dataset.classes).table.flag
-    stderr = layer("stderr")
-    return GeneData(
-        dataset,
-        loaded.reading.kind,
-        arrays_to_test(dataset, loaded.file.sample_info, flags),
-        names,
-        layer("detection"),
-        layer("signal"),
-        None if stderr is None else partial(agreement_from_errors, dataset.values, stderr),
-    )
-
-
-def arrays_to_test(
-    dataset: Dataset, qc: pd.DataFrame | Mapping[str, Sequence[Any]], flags: pd.Series | None = None
-) -> Bools:
-    """By their verdicts, and by the `flags` of outlier samples, which only `run` puts in them."""
-    arrays = np.ones(len(dataset.classes), bool) if flags is None else flags.to_numpy() == "ok"
-    if has_verdicts(qc):
-        arrays &= takes_part(qc, Analysis.OUTLIER_GENES)
-    if left_out := dataset.original.columns[~arrays].tolist():
-        dataset.notes.tell(f"Left out of the tests for outlier genes: {listed(left_out, 10)}.")
-    return arrays

@@ -1,8 +1,5 @@
 """A whole simulated study, as the files that a laboratory and a vendor would hand over."""
 
-from collections.abc import Iterable
-from typing import cast, get_args
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -10,47 +7,29 @@ from anndata import AnnData
 from rdn.compute.workers import start_workers
 from rdn.errors import InputError
 from rdn.io import write_cdf, write_cel, write_probe_table, write_targets
-from rdn.io.affymetrix.cel import CelVersion
 from rdn.io.files import as_paths, list_folder
 from rdn.io.output_folder import output_folder
 from rdn.io.output_records import SIMULATION
 from rdn.io.tables.write import write_matrix, write_table
-from rdn.paths import StrPath
+from rdn.options.accuracy import SimulateOptions
 from rdn.simulation.chips import simulate_chip
 from rdn.simulation.samples import simulate_samples
-from rdn.simulation.scans import FAULTS, Effects, Scanner
+from rdn.simulation.scans import Scanner
 from rdn.version import __version__
 
 
-def write_study(
-    out: StrPath,
-    *,
-    arrays: int,
-    rows: int,
-    cols: int,
-    probes_per_set: int,
-    groups: int,
-    bad: str | Iterable[str],
-    effects: Effects | None,
-    cel_version: str,
-    seed: int,
-    odd_genes: int = 0,
-) -> AnnData:
+def write_study(options: SimulateOptions, *, odd_genes: int = 0) -> AnnData:
     """`odd_genes` genes fall to an eighth in one sample, and as many in three of its group."""
-    faults = [bad] if isinstance(bad, str) else list(bad)
-    if not set(faults) <= set(FAULTS) or len(faults) > max(arrays, 0):
-        raise InputError(f"bad takes at most one fault per array, from: {', '.join(FAULTS)}")
-    if cel_version not in get_args(CelVersion):
-        raise InputError(f"the CEL version must be one of: {', '.join(get_args(CelVersion))}")
-    if seed < 0:
-        raise InputError("the seed must not be negative")
-    chip = simulate_chip(rows, cols, probes_per_set=probes_per_set, seed=seed)
+    arrays, groups, seed, faults = options.arrays, options.groups, options.seed, list(options.bad)
+    chip = simulate_chip(
+        options.rows, options.cols, probes_per_set=options.probes_per_set, seed=seed
+    )
     samples = simulate_samples(arrays, len(chip.probesets), groups=groups, seed=seed)
     is_steady = ~samples.changed & ~samples.spiked & (samples.concentration.min(axis=0) > 16)
     steady = np.flatnonzero(is_steady)
     samples.concentration[0, steady[:odd_genes]] /= 8
     samples.concentration[groups : 4 * groups : groups, steady[odd_genes : 2 * odd_genes]] /= 8
-    scanner = Scanner(chip, effects, seed=seed)
+    scanner = Scanner(chip, options.effects, seed=seed)
     names = [f"array{number:0{len(str(arrays))}}" for number in range(1, arrays + 1)]
     sheet = {
         "sample": names,
@@ -62,11 +41,13 @@ def write_study(
     cdf, table, fasta = (f"chip/{chip.chip_type}{end}" for end in (".CDF", "_probe_tab", "_target"))
     probesets = chip.probesets.tolist()
 
-    with output_folder(as_paths(out)[0], SIMULATION) as folder:
+    with output_folder(as_paths(options.out)[0], SIMULATION) as folder:
         # A stray array would pass for one of the study's.
         present = [path.relative_to(folder.path).as_posix() for path in list_folder(folder.path)]
         if foreign := [name for name in present if not folder.is_free(name)]:
-            raise InputError(f"{out}: holds other files, such as {foreign[0]}; use a new folder")
+            raise InputError(
+                f"{options.out}: holds other files, such as {foreign[0]}; use a new folder"
+            )
         with folder.staging({"format_version": 2, "version": __version__}) as staged:
             write_cdf(staged(cdf), chip.layout())
             write_probe_table(staged(table), chip.probe_table())
@@ -83,7 +64,7 @@ def write_study(
                 cel = scanner.scan(
                     samples.concentration[index], index, fault=sheet["fault"][index] or None
                 )
-                write_cel(staged(cels[index]), cel, version=cast(CelVersion, cel_version))
+                write_cel(staged(cels[index]), cel, version=options.cel_version)
 
             with start_workers(progress=True) as workers:
                 workers.map(write_array, range(arrays), label="Simulating")

@@ -15,7 +15,7 @@ from benchmarks import aberrant as benchmark
 from benchmarks.planted.counts import EVENTS, halve_counts, plant_events
 from benchmarks.planted.gene_nulls import NULLS
 from benchmarks.planted.matrices import simulate_logs
-from rdn import InputError
+from rdn import InputError, figures
 from rdn.io.genes.gtf import read_gtf
 from rdn.outliers.aberrant import autoencoder
 from rdn.outliers.aberrant.adjustment import AdjustedPValues
@@ -24,7 +24,6 @@ from rdn.outliers.aberrant.likelihoods import NegativeBinomial, StudentT
 from rdn.outliers.aberrant.observations import Observations, t_p_value
 from rdn.outliers.aberrant.saved import load_fit
 from rdn.outliers.groups import find_replicates
-from rdn.report import aberrant_figures as figures
 from rdn.simulation.cohorts import simulate_counts
 
 COUNTS = simulate_counts(genes=600, samples=60)
@@ -573,8 +572,6 @@ def test_sparse_counts_give_no_flood(method):
         (COUNTS.iloc[:, :30], {"method": "autoencoder", "hold_out": "s1"}, "a fit of 50 samples"),
         (COUNTS.assign(s3=0), {}, "s3 has only zeros"),
         (COUNTS.iloc[:, :10].assign(s3=COUNTS.s3 // 999), {}, "s3 had too few reads"),
-        (COUNTS.assign(s9=COUNTS.s4), {}, "s4 and s9 are copies"),
-        (LOGS.assign(s9=LOGS.s4 + 0.001), {}, "s4 and s9 are copies"),
         (COUNTS.rename(index={"g2": "g1"}), {}, "gene 'g1' 2 times"),
         (COUNTS, {"hold_out": "s99"}, "the nearest is s9"),
         (COUNTS, {"hold_out": "3"}, "no row for array 3"),
@@ -668,3 +665,10 @@ def test_autoencoder_agrees_with_outrider(outlier_data):
         expected.loc["ATAD3C", numbers].astype(float),
         rtol=0.07,
     )
+
+
+@pytest.mark.parametrize("matrix", [COUNTS.assign(s9=COUNTS.s4), LOGS.assign(s9=LOGS.s4 + 0.001)])
+def test_a_copy_counts_once(matrix, caplog):
+    found, without = map(rdn.aberrant_expression, (matrix, matrix.drop(columns="s9")))
+    assert "s9 is a copy of s4" in caplog.text
+    np.testing.assert_allclose(found.layers["pValue"], without.layers["pValue"])

@@ -14,7 +14,7 @@ from rdn.outliers.genes import recurrence, residuals
 from rdn.outliers.genes.dispersion import dispersion_prior, log_chance_of_counts
 from rdn.outliers.genes.recurrence import adjust_over_genes, find_recurrences
 from rdn.outliers.genes.table import COLUMNS
-from rdn.outliers.transform import transform
+from rdn.structure.transform import transform
 from tests.support.planted_genes import plant_outlier_genes
 
 

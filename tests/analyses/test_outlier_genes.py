@@ -9,9 +9,9 @@ import rdn
 from benchmarks.outlier_genes import correlation_after_shift, score_sds
 from benchmarks.support import scipy_loop
 from rdn import InputError
+from rdn.options.genes import BarghashTests
 from rdn.outliers.genes.barghash import TESTS, flag_values
 from rdn.outliers.genes.medcouple import medcouple
-from rdn.outliers.genes.options import BarghashTests
 from rdn.outliers.genes.shapiro import shapiro_wilk
 from rdn.outliers.genes.sorted_genes import SortedGenes
 from rdn.simulation.matrices import sds
@@ -26,12 +26,12 @@ seeds = st.integers(0, 10_000)
 
 
 def only(test):
-    return BarghashTests(test, test)
+    return BarghashTests(test=test)
 
 
 def test_gesd_on_rosners_example():
     values = np.array([ROSNER.split()], float)
-    outlying = flag_values(values, BarghashTests("gesd", "gesd", gesd_share=0.19)).outlying
+    outlying = flag_values(values, BarghashTests(test="gesd", gesd_share=0.19)).outlying
     assert values[outlying].tolist() == [5.34, 5.42, 6.01]
 
 

@@ -15,6 +15,7 @@ from rdn.outliers.samples.find import find_outlier_samples, remoteness
 from rdn.outliers.samples.mislabels import _leave_one_out_positions
 from rdn.outliers.samples.relabelling import _step_squares, _without_sample_terms
 from rdn.simulation.matrices import sds, with_bad_samples
+from rdn.structure.distances import distances
 
 
 def flagged(table):
@@ -24,7 +25,7 @@ def flagged(table):
 @given(st.integers(0, 1000), st.integers(3, 20), st.sampled_from([30, 2500]))
 def test_distances_and_tree_agree_with_scipy(seed, samples, genes):
     values = np.random.default_rng(seed).normal(1000, 1, (samples, genes))
-    found = clustering.distances(values)
+    found = distances(values)
     np.testing.assert_allclose(found, squareform(pdist(values)), rtol=1e-4)
     heights = linkage(values, "average")[:, 2]
     np.testing.assert_allclose(clustering.average_linkage(found)[:, 2], heights, rtol=1e-3)
@@ -35,7 +36,7 @@ def test_distances_with_missing_values():
     values = np.where(rng.random((8, 3000)) < 0.05, np.nan, rng.normal(5, 1, (8, 3000)))
     values[:, 7] = np.nan
     expected = np.sqrt(3000 * np.nanmean((values[:, None] - values) ** 2, axis=2))
-    np.testing.assert_allclose(clustering.distances(values), expected, rtol=1e-4)
+    np.testing.assert_allclose(distances(values), expected, rtol=1e-4)
 
 
 def test_silhouettes_follow_their_definition():
@@ -174,9 +175,7 @@ def test_the_step_between_classes_is_that_of_least_squares(first):
 
 def test_the_error_rate_holds_among_many_samples():
     matrices = (tissue_study((500,), effect=0, genes=200, seed=seed)[0] for seed in range(10))
-    scores = [
-        remoteness(clustering.distances(m.to_numpy().T), np.zeros(500, int)) for m in matrices
-    ]
+    scores = [remoteness(distances(m.to_numpy().T), np.zeros(500, int)) for m in matrices]
     assert (np.max(scores, axis=1) > 5).sum() <= 1
 
 

@@ -9,8 +9,8 @@ from benchmarks.planted.matrices import simulate_logs
 from rdn import InputError
 from rdn.io.matrices.kinds import Reading
 from rdn.io.matrices.read import read_matrix
-from rdn.outliers.transform import check_brightness, log_values, size_factors, transform
 from rdn.simulation.cohorts import simulate_counts
+from rdn.structure.transform import check_brightness, log_values, size_factors, transform
 from tests.support.matrices import load_matrix
 
 RNG = np.random.default_rng(0)

@@ -154,7 +154,7 @@ def test_tcga_folders(tmp_path, style):
         (tmp_path / "gdc_sample_sheet.2024.tsv").write_text("\n".join(sheet))
     dataset = load_dataset(tmp_path)
     pd.testing.assert_frame_equal(dataset.original, MATRIX)
-    assert dataset.classes == CLASSES
+    assert dataset.classes.labels == CLASSES
 
 
 COUNTS = pd.DataFrame(
@@ -489,7 +489,7 @@ def test_what_goes_with_a_result(result):
     assert (matrix.as_read.shape, matrix.values.shape) == ((60, 5), (59, 5))
     np.testing.assert_allclose(matrix.layer("signal"), matrix.values - 1)
     assert matrix.layer("detection") is None
-    assert matrix.genes.symbol.tolist() == [f"G{n}" for n in range(1, 60)]
+    assert matrix.file.row_info.symbol.tolist() == [f"G{n}" for n in range(1, 60)]
     assert matrix.samples.action.tolist() == ["keep"] * 4 + ["drop"]
     assert not any(load_matrix(result).classes().labels)
 
@@ -553,14 +553,14 @@ def test_matrix_without_names(tmp_path, lack):
 
 def test_samples_in_rows_with_their_classes(tmp_path):
     MATRIX.T.assign(Class=list("aabbcc")).to_csv(tmp_path / "m")
-    assert load_dataset(tmp_path / "m").classes == list("aabbcc")
+    assert load_dataset(tmp_path / "m").classes.labels == list("aabbcc")
 
 
 def test_barcodes_of_other_lengths_match():
     sheet = pd.DataFrame({"class": list("aabbcc")}, [name + "-11R-A41I-07" for name in NAMES])
     for matrix in (MATRIX, MATRIX.rename(columns=lambda name: name[:15])):
-        assert load_dataset(matrix, samples=sheet).classes == list("aabbcc")
-    assert not any(load_dataset(MATRIX, samples=sheet, class_column="none").classes)
+        assert load_dataset(matrix, samples=sheet).classes.labels == list("aabbcc")
+    assert not any(load_dataset(MATRIX, samples=sheet, class_column="none").classes.labels)
 
 
 def test_barcodes():
@@ -570,16 +570,16 @@ def test_barcodes():
 
 def test_classes_from_geo_characteristics(tmp_path):
     (tmp_path / "m").write_text(GEO.replace("TCGA", "GSM"))
-    assert load_dataset(tmp_path / "m").classes == CLASSES
-    assert load_dataset(tmp_path / "m", class_column="AGE").classes == ["5"] * 5 + [""]
-    assert not any(load_dataset(tmp_path / "m", class_column="none").classes)
+    assert load_dataset(tmp_path / "m").classes.labels == CLASSES
+    assert load_dataset(tmp_path / "m", class_column="AGE").classes.labels == ["5"] * 5 + [""]
+    assert not any(load_dataset(tmp_path / "m", class_column="none").classes.labels)
     with pytest.raises(InputError, match="no column 'sex', only: age, tissue"):
         load_dataset(tmp_path / "m", class_column="sex")
 
 
 def test_table_headed_by_class(tmp_path):
     (tmp_path / "m").write_text("\t".join(["gene", *CLASSES]) + "\n" + BODY)
-    assert load_dataset(tmp_path / "m").classes == CLASSES
+    assert load_dataset(tmp_path / "m").classes.labels == CLASSES
 
 
 def test_sheets_match_by_name(tmp_path):
@@ -587,7 +587,7 @@ def test_sheets_match_by_name(tmp_path):
     sheet.to_excel(tmp_path / "sheet.xlsx", index=False)
     mangled = MATRIX.rename(columns=lambda name: name.replace("-", "."))
     assert (
-        load_dataset(mangled.iloc[:, ::-1], samples=tmp_path / "sheet.xlsx").classes
+        load_dataset(mangled.iloc[:, ::-1], samples=tmp_path / "sheet.xlsx").classes.labels
         == CLASSES[::-1]
     )
     pd.testing.assert_frame_equal(
@@ -606,7 +606,7 @@ def test_names_are_found_in_any_column_and_by_accession():
         {"sample": list("abcdef"), "gsm": [f"GSM{n}" for n in range(6)], "class": CLASSES}
     )
     matrix = MATRIX.set_axis([f"GSM{n}_liver.CEL.gz" for n in range(6)], axis=1)
-    assert load_dataset(matrix, samples=sheet[::-1]).classes == CLASSES
+    assert load_dataset(matrix, samples=sheet[::-1]).classes.labels == CLASSES
 
 
 @pytest.mark.parametrize(

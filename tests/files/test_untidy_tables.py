@@ -28,6 +28,7 @@ from rdn.io.tables.sample_sheet import (
 from rdn.io.tables.spreadsheet_damage import date_notes
 from rdn.io.tables.write import write_matrix, write_table
 from rdn.notes import Notes
+from rdn.options.accuracy import EvaluateOptions
 from rdn.workflows.evaluation_input import load_matrices
 from tests.support.matrices import load_matrix
 from tests.support.services import series_matrix
@@ -148,7 +149,7 @@ def test_repeated_genes():
     with pytest.raises(InputError, match=r"'1-Mar' 2 times.*spreadsheet"):
         load_matrix(matrix, unique_genes=True)
     with pytest.raises(InputError, match=r"'1-Mar' 2 times.*spreadsheet"):
-        load_matrices(matrix, Notes())
+        load_matrices({"table": matrix}, EvaluateOptions(matrix), Notes())
 
 
 def test_guarded_names_come_back(tmp_path):

@@ -2,7 +2,6 @@
 
 import io
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -15,13 +14,13 @@ from rdn.normalization import Settings, fit
 from rdn.normalization.quality.copies import find_originals
 from rdn.normalization.quality.findings import Action, Cause
 from rdn.normalization.quality.measures import LIMITS, MEASURES
-from rdn.normalization.quality.participation import Analysis, takes_part
 from rdn.normalization.quality.peers import probe_noise
 from rdn.normalization.quality.verdicts import judge_array, judge_arrays
 from rdn.outliers.samples.confounding import _association, scan_date_confounding
 from rdn.outliers.samples.sex import expressed_sex
 from rdn.plots.colours import page_colourings
-from rdn.workflows.run import study_findings
+from rdn.structure.participation import Purpose, takes_part, verdicts_in
+from rdn.workflows import review
 from tests.support.cohort import run_with
 from tests.support.quality_reference import QUALITY_PAGE, measures_table
 
@@ -92,10 +91,10 @@ def test_the_manual_lists_every_measure():
 
 def test_who_takes_part_can_be_read_from_a_saved_table():
     saved = "action\tcause\nkeep\t\ndrop\tduplicate\ncheck\tblemish,noisy\ncheck\tlabel\n"
-    qc = pd.read_csv(io.StringIO(saved), sep="\t")
-    assert takes_part(qc, Analysis.COMPARISON).tolist() == [True, False, True, True]
-    assert takes_part(qc, Analysis.ABERRANT).tolist() == [True, False, False, True]
-    assert takes_part(qc, Analysis.OUTLIER_GENES).tolist() == [True, False, False, False]
+    qc = verdicts_in(pd.read_csv(io.StringIO(saved), sep="\t"))
+    assert takes_part(qc, Purpose.COMPARISON).tolist() == [True, False, True, True]
+    assert takes_part(qc, Purpose.ABERRANT).tolist() == [True, False, False, True]
+    assert takes_part(qc, Purpose.OUTLIER_GENES).tolist() == [True, False, False, False]
 
 
 def test_a_search_that_is_left_out_writes_the_same_columns(study, tmp_path):
@@ -293,8 +292,8 @@ def test_confounding():
     [("111122222333333", True), ("111122222233333", False), ("12345567899abcd", False)],
 )
 def test_the_scan_day_is_advised_only_if_a_design_can_have_it(days, is_advised):
-    arrays = [SimpleNamespace(scan_date=f"2020-01-{int(day, 16):02}T09") for day in days]
-    (found,) = study_findings.confounding(SimpleNamespace(arrays=arrays), sorted("abc" * 5))
+    dates = [f"2020-01-{int(day, 16):02}" for day in days]
+    (found,) = review._scan_days(sorted("abc" * 5), dates)
     assert ("Add scan_day" in found.advice) == is_advised
 
 

@@ -22,7 +22,7 @@ from rdn import figures
 from rdn.normalization.regression.sequence_design import spline_basis
 from rdn.plots import corrections, genes, quality, samples
 from rdn.plots.colours import colouring, page_colourings
-from rdn.report import aberrant_figures, content
+from rdn.report import content
 from rdn.simulation.cohorts import simulate_counts
 from rdn.simulation.matrices import sds
 
@@ -31,7 +31,11 @@ OF_EVALUATIONS = {"roc", "spike_in_bias", "spike_in_ranks", "replicate_distances
 
 
 def of_sheet(names, **columns):
-    return content.from_matrix(np.ones((len(names), 0)), names, [], pd.DataFrame(columns), [])
+    return content.from_matrix(
+        np.ones((len(names), 0)),
+        [],
+        pd.DataFrame(columns).set_axis(names) if columns else pd.DataFrame(index=names),
+    )
 
 
 def drawn(figure):
@@ -58,12 +62,6 @@ def test_each_figure_draws_from_a_subset_or_says_what_it_lacks(full_result, name
         )
         subset = full_result[["array09", "array04", "array02", "array12"], is_kept]
         assert function(subset, **more).axes[0].has_data()
-
-
-def test_the_figures_of_aberrant_expression_have_both_addresses():
-    assert all(
-        getattr(aberrant_figures, n) is getattr(figures, n) for n in aberrant_figures.__all__
-    )
 
 
 @pytest.mark.parametrize(("suffix", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF")])

@@ -16,16 +16,15 @@ from selenium.webdriver.common.keys import Keys
 import rdn
 from rdn.io.tables.write import write_frame
 from rdn.normalization.quality.measures import MEASURES
+from rdn.options.aberrant import AberrantCommand
 from rdn.outliers.samples.find import find_outlier_samples
 from rdn.plots import samples
-from rdn.plots.attachment import attached
+from rdn.plots.result_table import source_of
 from rdn.report import content
 from rdn.report.page import document, tables
 from rdn.simulation.cohorts import simulate_counts
 from rdn.simulation.matrices import sds
-from rdn.workflows.aberrant.options import AberrantOptions
-from rdn.workflows.aberrant.workflow import search_aberrant
-from rdn.workflows.matrix_input import MatrixInput
+from rdn.workflows.aberrant.workflow import aberrant_command
 from tests.support.browser import Page, chromium
 
 ODD_NAMES = ["<b>=1+1", "=1+1", "</script><i>", '+SUM(1,"2")', "a &amp; b", "__proto__"]
@@ -57,7 +56,7 @@ def study_page(page, full_result):
 
 def of_matrix(matrix):
     values = matrix.to_numpy().T
-    return content.from_matrix(values, list(matrix), list(matrix.index), pd.DataFrame(), [])
+    return content.from_matrix(values, list(matrix.index), pd.DataFrame(index=list(matrix)))
 
 
 def of_samples(matrix, classes, **settings):
@@ -389,9 +388,8 @@ def patients():
     counts.iloc[100, 3] *= 10_000
     counts.iloc[-1] = 0
     candidates = pd.DataFrame({"sample": "P2", "gene": counts.index[[200, -1]]})
-    options = rdn.aberrant_expression.__kwdefaults__ | {"matrix": counts, "candidates": candidates}
-    found = search_aberrant(MatrixInput.pop_from(options), AberrantOptions(**options))
-    return content.of_aberrant(counts, pd.DataFrame(), found.findings, found.tables), found.findings
+    found = aberrant_command(AberrantCommand(counts, candidates=candidates))
+    return content.of_aberrant(counts, found.sheet, found.findings, found.tables), found.findings
 
 
 def test_calls_follow_the_thresholds(page, patients):
@@ -492,7 +490,7 @@ def test_each_contrast_has_its_own_rows_and_figures(page):
     matrix.iloc[0, 4] = np.nan
     sheet = pd.DataFrame({"class": list("xxxyyyzzz")}, matrix.columns)
     table = rdn.compare(matrix, samples=sheet, data="log")
-    page.open(attached(table))
+    page.open(source_of(table))
     last = table.contrast.iloc[-1]
     page.select(
         "[data-state='compare.contrast']",

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from matplotlib.image import imread
 
 import rdn
-from rdn.plots.attachment import attached
+from rdn.plots.result_table import source_of
 from rdn.report.content import title_of
 from rdn.report.page import write_report
 from rdn.report.page.encoding import image_address, packed_column
@@ -58,7 +58,7 @@ def test_methods_for_counts_tell_of_the_scaling_and_the_untested_genes():
     text = describe_methods(rdn.aberrant_expression(counts), {}).text
     assert "Counts were scaled per sample by the median of ratios" in text
     assert "Of 200 genes, 193 were tested" in text
-    text = describe_methods(attached(rdn.outlier_samples(counts)), {}).text
+    text = describe_methods(source_of(rdn.outlier_samples(counts)), {}).text
     assert "Counts were scaled per sample by the median of ratios, then log2(x + 1)." in text
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import rdn
-from rdn.api.parameters import DECLARED
+from rdn.api.public import DECLARED
 from rdn.figures._parameters import PARAMETERS
 
 PAGE = Path(__file__).parents[2] / "docs/api.md"

@@ -40,12 +40,6 @@ class Cause(StrEnum):
     DUPLICATE = "duplicate"
 
 
-def causes_in(cell: object) -> set[Cause]:
-    """Those of one cell of the column ``cause``, which a reader may give as NaN where empty."""
-    words = cell.split(",") if isinstance(cell, str) else []
-    return {cause for cause in Cause if cause in words}
-
-
 @dataclass(frozen=True)
 class Finding:
     """One thing that was found of one array."""
@@ -74,7 +68,7 @@ class Verdict:
 
     @property
     def text(self) -> str:
-        found = "; ".join(finding.text for finding in self.findings) or "no fault found"
+        found = "; ".join(each.text for each in self.findings if each.text) or "no fault found"
         checks = dict.fromkeys(each.to_check for each in self.findings if each.to_check)
         if self.action is Action.CHECK and checks:
             return f"{found}: check {in_words(checks)}"

@@ -6,9 +6,9 @@ import numpy as np
 
 from rdn.arrays import Bools, Floats, Ints
 from rdn.moderation import moderate
-from rdn.outliers import transform
 from rdn.outliers.aberrant.covariance import LEAST_VARIANCE, SampleCovariance
 from rdn.outliers.aberrant.observations import Observations, gene_blocks, row_means
+from rdn.structure import transform
 
 MAX_FREEDOM = 24.0  # No variance is trusted further than this, nor any tail taken to be lighter.
 # These two were chosen on events planted in real counts, with the tuning seeds.

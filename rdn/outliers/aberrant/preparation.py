@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from rdn.arrays import Bools, Floats, Ints
 from rdn.errors import InputError
 from rdn.io.tables.columns import check_numbers, has_labels, typed_column
-from rdn.outliers import transform
 from rdn.outliers.aberrant.observations import Observations
+from rdn.structure import transform
 
 MIN_GENES = 50
 MAX_MISSING = 0.3

@@ -7,9 +7,9 @@ import numpy as np
 
 from rdn.arrays import MAD_TO_SIGMA, Bools, Floats, blocks
 from rdn.compute.workers import SERIAL, Workers
+from rdn.options.genes import BarghashTests
 from rdn.outliers.genes.gesd import gesd
 from rdn.outliers.genes.medcouple import medcouple
-from rdn.outliers.genes.options import BarghashTests
 from rdn.outliers.genes.shapiro import shapiro_wilk
 from rdn.outliers.genes.sorted_genes import MIN_VALUES, SortedGenes
 

@@ -9,9 +9,9 @@ from scipy.special import stdtrit
 
 from rdn.arrays import Bools, Floats, Ints, blocks
 from rdn.compute.workers import SERIAL, Workers
-from rdn.outliers.genes.options import GeneSettings, KeepRules, RecurrenceTest
+from rdn.options.genes import GeneOptions, KeepRules
 from rdn.outliers.genes.sorted_genes import MIN_VALUES, SortedGenes
-from rdn.outliers.samples.clustering import centred
+from rdn.structure.distances import centred
 
 if TYPE_CHECKING:
     from rdn.outliers.genes.gene_ontology import GeneOntology
@@ -46,14 +46,14 @@ class OutlierGenes:
 def reasons_to_keep(
     genes: OutlierGenes,
     functions: GeneFunctions,
-    settings: GeneSettings,
+    rules: GeneOptions,
     *,
     workers: Workers = SERIAL,
 ) -> tuple[list[list[str]], str]:
     """Each gene's reasons, in words; and the words for a gene that has none."""
-    found, rules = {}, settings.rules
+    found = {}
     # Barghash's tests also flag the ends of ordinary values, which would pass for a state.
-    if isinstance(settings.test, RecurrenceTest):
+    if not rules.barghash:
         found["two states"] = _by_states(genes)
         if genes.agreeing is not None:
             found["agreeing probes"] = _by_probes(genes.agreeing, genes.outlying.sum(axis=1))

@@ -15,7 +15,7 @@ from rdn.outliers.genes import residuals
 from rdn.outliers.genes.dispersion import dispersion_prior, log_chance_of_counts
 from rdn.outliers.genes.sorted_genes import SortedGenes
 from rdn.outliers.tails import drawn_in, tail_weight_at
-from rdn.outliers.transform import with_one_floor
+from rdn.structure.transform import with_one_floor
 
 _MIN_VALUES = 5  # Two outlying values must be a minority.
 _STRAY_VALUES = 0.1  # expected beyond the fence, in a gene without outliers

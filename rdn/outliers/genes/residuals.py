@@ -13,7 +13,7 @@ from rdn.arrays import MAD_TO_SIGMA, Floats, Ints
 from rdn.outliers.genes.sorted_genes import SortedGenes
 from rdn.outliers.level_noise import fit_noise_trend
 from rdn.outliers.tails import WEIGHTS, drawn_in
-from rdn.outliers.transform import log_values
+from rdn.structure.transform import log_values
 
 LIKE_COUNTS = "log2(x + 1)"  # a kind of logarithms that reach 0, such as those of TPM
 _BETA_ERROR = 0.01  # No array measures a beta value better than this.

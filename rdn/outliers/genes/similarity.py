@@ -9,8 +9,8 @@ from rdn.arrays import Floats, Ints, blocks
 from rdn.compute.workers import SERIAL, Workers
 from rdn.errors import check_choice
 from rdn.kernels import kernel
+from rdn.options.genes import Measure
 from rdn.outliers.genes.gene_ontology import GeneOntology
-from rdn.outliers.genes.options import Measure
 
 MEASURES = get_args(Measure)
 _WANG, _RESNIK, _LIN, _REL = range(4)

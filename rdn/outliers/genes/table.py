@@ -10,12 +10,12 @@ import pandas as pd
 from rdn.arrays import Bools, Floats, Ints
 from rdn.compute.workers import SERIAL, Workers
 from rdn.errors import InputError, listed
-from rdn.outliers.dataset import Dataset
+from rdn.options.genes import BarghashTests, GeneOptions
 from rdn.outliers.genes.keep_rules import GeneFunctions, OutlierGenes, reasons_to_keep
-from rdn.outliers.genes.options import BarghashTests, GeneSettings, RecurrenceTest
 from rdn.outliers.genes.recurrence import adjust_over_genes, find_recurrences
 from rdn.outliers.genes.sorted_genes import MIN_VALUES, SortedGenes
 from rdn.outliers.groups import MIN_GROUP, some_genes, split_into_groups, squared_distances
+from rdn.structure.dataset import Dataset
 
 FEW = 8  # Below this, two outliers move the quartiles themselves.
 # Another tissue differs in many more genes than this share or, on a panel, than this number.
@@ -47,10 +47,10 @@ class GeneData:
 
     def groups(self) -> dict[str, Ints]:
         """The samples that take part, for each class. Without classes, there is one."""
-        labels = np.array(self.dataset.classes)
+        labels = np.array(self.dataset.classes.labels)
         if not any(labels):
             return {"all": np.flatnonzero(self.takes_part)}
-        names = sorted(set(self.dataset.classes) - {""})
+        names = sorted(set(self.dataset.classes.labels) - {""})
         return {name: np.flatnonzero(self.takes_part & (labels == name)) for name in names}
 
 
@@ -63,14 +63,14 @@ class _Listed(NamedTuple):
 
 
 def tabulate_outlier_genes(
-    data: GeneData, functions: GeneFunctions, settings: GeneSettings, *, workers: Workers = SERIAL
+    data: GeneData, functions: GeneFunctions, settings: GeneOptions, *, workers: Workers = SERIAL
 ) -> pd.DataFrame:
     """A row for each outlier gene in each class: the strongest first, if the test ranks them."""
-    groups = _testable_groups(data, find_tissues=isinstance(settings.test, RecurrenceTest))
-    if isinstance(settings.test, BarghashTests):
-        found = _by_barghash(data, groups, settings.test, workers)
+    groups = _testable_groups(data, find_tissues=not settings.barghash)
+    if settings.barghash:
+        found = _by_barghash(data, groups, settings, workers)
     else:
-        found = _by_recurrence(data, groups, settings.test, workers)
+        found = _by_recurrence(data, groups, settings, workers)
     parts = [
         _class_table(data, members, genes, functions, settings, workers).assign(**{"class": name})
         for (name, members), genes in zip(groups.items(), found, strict=True)
@@ -104,7 +104,11 @@ def _tissues(dataset: Dataset, members: Ints) -> dict[str, Ints]:
 
 def _testable_groups(data: GeneData, *, find_tissues: bool) -> dict[str, Ints]:
     groups, notes = data.groups(), data.dataset.notes
-    if find_tissues and not any(data.dataset.classes) and len(groups["all"]) >= 2 * MIN_GROUP:
+    if (
+        find_tissues
+        and not any(data.dataset.classes.labels)
+        and len(groups["all"]) >= 2 * MIN_GROUP
+    ):
         groups = _tissues(data.dataset, groups["all"])
     testable = {name: members for name, members in groups.items() if len(members) >= MIN_VALUES}
     if not testable:
@@ -123,7 +127,7 @@ def _testable_groups(data: GeneData, *, find_tissues: bool) -> dict[str, Ints]:
 
 
 def _by_recurrence(
-    data: GeneData, groups: dict[str, Ints], test: RecurrenceTest, workers: Workers
+    data: GeneData, groups: dict[str, Ints], test: GeneOptions, workers: Workers
 ) -> Iterator[_Listed]:
     found = [
         find_recurrences(
@@ -170,7 +174,7 @@ def _class_table(
     members: Ints,
     found: _Listed,
     functions: GeneFunctions,
-    settings: GeneSettings,
+    settings: GeneOptions,
     workers: Workers,
 ) -> pd.DataFrame:
     rows, outlying, frame = found.rows, found.outlying, data.dataset.original

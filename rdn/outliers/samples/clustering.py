@@ -2,49 +2,12 @@
 
 import numpy as np
 from scipy.cluster import hierarchy
-from scipy.linalg.blas import ssyrk
 from scipy.spatial.distance import squareform
 
-from rdn.arrays import Bools, Floats, Ints, blocks
-from rdn.errors import InputError
+from rdn.arrays import Floats, Ints
 
 _MAX_CLUSTERS = 40
 _MIN_SILHOUETTE = 0.05  # Noise alone stays well below this.
-
-
-def centred(values: Floats) -> tuple[Floats, Bools]:
-    """Each gene less its mean, as float32 with 0 where missing; and what is not missing."""
-    known = ~np.isnan(values)
-    means = values.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
-    result = np.zeros_like(values, np.float32)
-    np.subtract(values, means, out=result, where=known, casting="same_kind")
-    return result, known
-
-
-def distances(values: Floats) -> Floats:
-    """Euclidean distances between rows, scaled up for the genes that a pair is missing."""
-    count, genes = values.shape
-    products = np.zeros((count, count), np.float32, order="F")
-    norms = np.zeros(count, np.float32)
-    # For each pair. They stay single numbers unless values are missing.
-    lost: Floats = np.zeros((), np.float32)
-    shared: Floats = np.zeros((), np.float32)
-    for piece in blocks(genes, 2048):
-        part, known = centred(values[:, piece])
-        products = ssyrk(1, np.asfortranarray(part), 1, products, overwrite_c=True)
-        norms += np.einsum("ij,ij->i", part, part)
-        patchy = ~known.all(axis=0)
-        shared += np.count_nonzero(~patchy)
-        if patchy.any():
-            present = known[:, patchy].astype(np.float32)
-            lost = lost + np.square(part[:, patchy]) @ (1 - present).T
-            shared = shared + present @ present.T
-    if not np.all(shared):
-        raise InputError("two samples have no gene measured in both")
-    halves = norms[:, None] - lost - 2 * products  # Only the upper triangle holds products.
-    squares = (halves + halves.T) * (genes / shared)
-    np.fill_diagonal(squares, 0)
-    return np.sqrt(np.maximum(squares, 0, out=squares), order="C")
 
 
 def average_linkage(distance: Floats) -> Floats:

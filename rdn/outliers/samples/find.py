@@ -6,16 +6,13 @@ import numpy as np
 import pandas as pd
 
 from rdn.arrays import MAD_TO_SIGMA, Bools, Floats, Ints
-from rdn.errors import InputError, check_choice
-from rdn.outliers import MISLABELED, THRESHOLD
+from rdn.errors import InputError
+from rdn.options.samples import SampleOptions
+from rdn.outliers import MISLABELED
 from rdn.outliers.samples import clustering
 from rdn.outliers.samples.mislabels import mislabel_probabilities
+from rdn.structure.distances import distances
 
-COLUMNS = (
-    *("flag", "silhouette", "class", "fits_class", "outlier_score", "mislabel_probability"),
-    *("cluster", "cluster_silhouette"),
-)
-RULES = ("auto", "silhouette")
 # Standard deviations of the natural log of distances. The usual one counts as a few samples.
 _MIN_SPREAD, _USUAL_SPREAD, _USUAL_WEIGHT = 0.02, 0.12, 3
 # Distances have a long tail, so among many samples the furthest good one lies further out.
@@ -34,18 +31,16 @@ class SampleOutliers:
 def find_outlier_samples(
     values: Floats,
     classes: list[str] | None = None,
+    distance: Floats | None = None,
     *,
-    threshold: float = THRESHOLD,
+    threshold: float = SampleOptions.threshold,
     rule: str = "auto",
     clusters: int | None = None,
     cut: float | None = None,
 ) -> SampleOutliers:
     """On (samples, genes) values. See `rdn.outlier_samples` for the options."""
-    check_choice("rule", rule, RULES)
-    given = [each for each in (clusters, cut) if each is not None]
-    if len(given) > 1 or not min([threshold, *given]) > 0:
-        raise InputError("set at most one of clusters and cut; they and threshold must be above 0")
-    distance = clustering.distances(values)
+    given = clusters is not None or cut is not None
+    distance = distances(values) if distance is None else distance
     tree = clustering.average_linkage(distance)
     if given:
         cluster = clustering.cut_tree(tree, height=cut, clusters=clusters)
@@ -66,7 +61,7 @@ def find_outlier_samples(
         score = remoteness(distance, np.where(as_class, len(names), label))
     else:  # Clusters are tight by construction, so the whole has a say too.
         score = np.minimum(remoteness(distance, groups), remoteness(distance, 0 * groups))
-    outlier = (score > threshold) | (bool(given) & (real_clusters < 0))
+    outlier = (score > threshold) | (given & (real_clusters < 0))
 
     good = np.where(outlier, -1, groups)
     means = clustering.mean_distances(distance, good)
@@ -93,7 +88,6 @@ def find_outlier_samples(
             "cluster": cluster + 1,
             "cluster_silhouette": by_cluster[0],
         },
-        columns=COLUMNS,
     )
     height = clustering.cut_height(tree, cluster.max() + 1) if cluster.max() else None
     return SampleOutliers(table, tree, distance, height if cut is None else cut)

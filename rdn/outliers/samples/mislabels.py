@@ -13,6 +13,7 @@ import numpy as np
 from rdn.arrays import MAD_TO_SIGMA, Bools, Floats, Ints
 from rdn.outliers.samples import clustering
 from rdn.outliers.samples.relabelling import SUSPECTS, Relabelling
+from rdn.structure.distances import centred
 
 _LARGE_CLASS = 4  # samples
 _ENOUGH = 200  # samples of a class, to show its distances
@@ -124,7 +125,7 @@ def _fit_mixture(
 
 def _informative(values: Floats, in_second: Bools) -> Floats:
     """Centred, and only the genes with the clearest differences."""
-    values, _ = clustering.centred(values)
+    values, _ = centred(values)
     difference = (in_second / in_second.sum() - ~in_second / (~in_second).sum()).astype(
         "f4"
     ) @ values

@@ -7,11 +7,11 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.errors import counted, in_words
 from rdn.normalization.methods import METHODS, describe_run
 from rdn.normalization.quality.measures import MEASURES
-from rdn.normalization.quality.participation import Analysis, takes_part
 from rdn.outliers import MISLABELED
 from rdn.outliers.aberrant import CANDIDATES_SHARE
 from rdn.plots.parts import class_numbers, has_verdicts, is_gene, judged_by_class
 from rdn.report.page.summary import gene_noun
+from rdn.structure.participation import Purpose, takes_part, verdicts_in
 from rdn.version import __version__
 
 
@@ -148,14 +148,15 @@ def _samples(result: AnnotatedMatrix) -> Passage:
 
 def _exclusions(result: AnnotatedMatrix) -> Iterator[Passage]:
     analyses = {
-        "compare": (Analysis.COMPARISON, "the comparison"),
-        "genes": (Analysis.OUTLIER_GENES, "the tests for outlier genes"),
-        "aberrant": (Analysis.ABERRANT, "the search for aberrant values"),
+        "compare": (Purpose.COMPARISON, "the comparison"),
+        "genes": (Purpose.OUTLIER_GENES, "the tests for outlier genes"),
+        "aberrant": (Purpose.ABERRANT, "the search for aberrant values"),
     }
+    verdicts = verdicts_in(result.obs)
     left_out = [
         f"{counted(count, 'array')} out of {words}"
         for part, (analysis, words) in analyses.items()
-        if part in result.uns and (count := int((~takes_part(result.obs, analysis)).sum()))
+        if part in result.uns and (count := int((~takes_part(verdicts, analysis)).sum()))
     ]
     if left_out:
         yield Passage(f"These verdicts kept {in_words(left_out)}.")

@@ -37,7 +37,7 @@ def size(result: AnnotatedMatrix) -> list[str]:
 def headline(result: AnnotatedMatrix) -> str:
     obs, uns = result.obs, result.uns
     whole = counted(len(obs), sample_noun(result))
-    if has_verdicts(result):
+    if has_verdicts(result) and "scale" not in uns:  # One analysis's page leads with that.
         todo = {verb: (obs.action == verb).sum() for verb in (Action.DROP, Action.CHECK)}
         if not any(todo.values()):
             return f"All {whole} can be kept." if len(obs) > 1 else "The array can be kept."
@@ -61,7 +61,7 @@ def headline(result: AnnotatedMatrix) -> str:
 def counts(result: AnnotatedMatrix) -> list[Count]:
     obs, uns = result.obs, result.uns
     found = []
-    if has_verdicts(result):
+    if has_verdicts(result) and ("scale" not in uns or "samples" not in uns):
         found += [Count((obs.action == a).sum(), f"to {a}", "verdicts", a.value) for a in Action]
     elif "samples" in uns:
         found += [Count((obs.flag == k).sum(), label, "verdicts", k) for k, label in _FLAGS.items()]

@@ -105,7 +105,7 @@ def calls(result: AnnotatedMatrix) -> dict[str, Any]:
     frame = result.uns["near_calls"]
     frame = frame[frame.sampleID.isin(result.obs_names)]
     least = np.fmin(frame.padjust, frame.get("padjust_candidates", np.nan) / CANDIDATES_SHARE)
-    frame = frame.iloc[np.argsort(least.to_numpy(float), kind="stable")]
+    frame = frame.iloc[np.argsort(np.asarray(least, float), kind="stable")]
     frame = _with_warnings(_with_the_runs_cut(frame, result), result)
     columns = columns_of(result, frame.geneID)
     headings = _CALLS | ({} if holds_counts(result) else {"rawcounts": "", "expected": ""})

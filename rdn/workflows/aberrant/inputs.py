@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rdn.arrays import Bools
+from rdn.arrays import Bools, Floats
 from rdn.errors import InputError, listed
-from rdn.io.genes.annotation import SEVERAL, annotate
+from rdn.io.genes.annotation import SEVERAL
 from rdn.io.genes.candidates import read_candidates
 from rdn.io.genes.gtf import read_gtf, read_lengths
 from rdn.io.genes.matching import find_genes, match_genes
@@ -19,7 +19,7 @@ from rdn.io.tables.sample_sheet import require_column, spelling_notes
 from rdn.notes import Notes
 from rdn.outliers.aberrant.preparation import MAX_MISSING, Measurements, Preparation
 from rdn.paths import StrPath
-from rdn.workflows.matrix_input import LoadedMatrix
+from rdn.structure.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -35,20 +35,31 @@ class Candidates:
         return chosen
 
 
-def measurements_of(matrix: LoadedMatrix, covariates: Iterable[str]) -> Measurements:
-    labels, sheet = {}, matrix.samples
+def measurements_of(data: Dataset, chosen: Bools, covariates: Iterable[str]) -> Measurements:
+    """The values of the `chosen` samples, with all that the search takes into account."""
+    labels, sheet = (
+        {},
+        data.sheet.join(data.qc.drop(columns=data.sheet.columns, errors="ignore"))[chosen],
+    )
     for name in covariates:
         if sheet.columns.empty:
             raise InputError(f"covariate {name} needs a sample sheet; give it with --samples")
         labels[name] = require_column(sheet, name)
         if "" in labels[name]:
-            raise InputError(
-                f"sample {matrix.values.columns[labels[name].index('')]} has no {name}"
-            )
-        matrix.notes.tell(*spelling_notes(sheet, name))
-    stderr, signal = matrix.layer("stderr"), matrix.layer("signal")
-    zeros = matrix.reading.has_unmeasured_zeros
-    return Measurements(matrix.values, matrix.kind, matrix.is_result, stderr, signal, labels, zeros)
+            raise InputError(f"sample {sheet.index[labels[name].index('')]} has no {name}")
+        data.notes.tell(*spelling_notes(sheet, name))
+    values = data.original if chosen.all() else data.original.loc[:, chosen]
+
+    def as_frame(matrix: Floats) -> pd.DataFrame:
+        return pd.DataFrame(np.asarray(matrix, float), values.index, values.columns, copy=False)
+
+    def layer(name: str) -> pd.DataFrame | None:
+        return None if (found := data.layer(name)) is None else as_frame(found[chosen].T)
+
+    layers, zeros = (layer("stderr"), layer("signal")), data.has_unmeasured_zeros
+    return Measurements(
+        as_frame(values.to_numpy()), data.kind, data.is_result, *layers, labels, zeros
+    )
 
 
 def reading_of(fit: Preparation) -> Reading:
@@ -86,16 +97,11 @@ def gene_models_for(
     return models.reset_index(drop=True).reindex(places).set_axis(genes)
 
 
-def symbols_for(
-    genes: list[str], matrix: LoadedMatrix, annotation: StrPath | None
-) -> list[str] | None:
-    """From the user's table, or else from a result of rdn."""
-    if annotation is not None:
-        return [symbol for symbol, _ in annotate(genes, annotation)]
-    if not matrix.is_result or "symbol" not in matrix.genes:
+def symbols_for(genes: list[str], data: Dataset) -> list[str] | None:
+    if data.symbols is None:
         return None
-    own = [*matrix.genes["symbol"].astype(object).fillna(""), ""]
-    return [own[place] for place in find_genes(genes, matrix.values.index.tolist())]
+    own = [*data.symbols, ""]
+    return [own[place] for place in find_genes(genes, data.original.index.tolist())]
 
 
 def match_candidates(

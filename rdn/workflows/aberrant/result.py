@@ -1,6 +1,6 @@
 """A search's result: as notes, as files, and as an `AnnData`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,15 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rdn.errors import listed
-from rdn.io.output_folder import Staged
-from rdn.io.tables.write import write_frame
 from rdn.notes import Notes
 from rdn.outliers.aberrant.autoencoder import AutoencoderFit
 from rdn.outliers.aberrant.calls import Findings, Suspicion
 from rdn.outliers.aberrant.fit import ScoredSamples
 from rdn.outliers.aberrant.observations import gene_blocks
 from rdn.report import content
-from rdn.workflows.matrix_output import make_record
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -28,27 +25,21 @@ _ADVISABLE = 30  # samples in a fit
 class AberrantResult:
     findings: Findings
     tables: dict[str, pd.DataFrame]  # by their keys in ``uns``, which also name their files
-    notes: Notes
-    gene_models: pd.DataFrame | None = None
-    sheet: pd.DataFrame = field(default_factory=pd.DataFrame)
+    gene_models: pd.DataFrame | None
+    sheet: pd.DataFrame
 
-    def write_tables(self, staged: Staged) -> None:
-        for name, table in self.tables.items():
-            write_frame(staged(f"{name}.tsv"), table)
-
-    def record(self, settings: dict[str, Any]) -> dict[str, Any]:
+    def details(self) -> dict[str, Any]:
+        """The entries of ``aberrant.json``."""
         scored = self.findings.scored
-        return make_record(
-            scored.observed.values.shape,
-            settings,
-            self.notes,
-            **self._of_autoencoder(),
-            data=scored.fit.preparation.kind,
-            method=scored.fit.method,
-            fold_change_scale=self.findings.fold_change_scale,
-            size_factors=dict(zip(scored.samples, scored.observed.size.tolist(), strict=True)),
-            groups=dict(zip(scored.samples, (scored.group + 1).tolist(), strict=True)),
-        )
+        return self._of_autoencoder() | {
+            "genes": len(scored.observed.values),
+            "samples": len(scored.samples),
+            "data": scored.fit.preparation.kind,
+            "method": scored.fit.method,
+            "fold_change_scale": self.findings.fold_change_scale,
+            "size_factors": dict(zip(scored.samples, scored.observed.size.tolist(), strict=True)),
+            "groups": dict(zip(scored.samples, (scored.group + 1).tolist(), strict=True)),
+        }
 
     def layers(self) -> dict[str, NDArray[Any]]:
         """(samples, genes)"""

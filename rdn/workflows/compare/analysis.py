@@ -1,89 +1,117 @@
-"""What ``rdn compare`` and ``rdn run`` share: who takes part, the tables, and what is said."""
+"""The comparison of groups, as ``rdn run`` and ``rdn compare`` both make it."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
-from rdn.arrays import Bools
-from rdn.differential import drivers
-from rdn.differential.findings import confounding_findings, driver_findings
+from rdn.arrays import Ints
+from rdn.differential.formula import Columns, Formula
 from rdn.differential.methods import describe_comparison
 from rdn.differential.plan import Plan, Question, make_plan
-from rdn.differential.sheet import with_classes
 from rdn.differential.table import STATISTICS, GeneTable, Scale, Values, tabulate
 from rdn.errors import InputError, listed
 from rdn.io.matrices.classes import Classes
-from rdn.io.output_folder import Staged
-from rdn.io.tables.columns import column_notes, has_labels, typed_sheet
-from rdn.io.tables.write import write_frame
-from rdn.normalization.quality.findings import StudyFinding
+from rdn.io.tables.columns import column_notes, has_labels
 from rdn.normalization.quality.measures import MEASURES
-from rdn.normalization.quality.participation import Analysis, has_verdicts, takes_part
-from rdn.notes import Notes, log
+from rdn.notes import log
+from rdn.options.compare import CompareOptions
+from rdn.structure.dataset import Dataset
+from rdn.structure.describe import EXPRESSED_SEX, Structure, known_columns
+from rdn.structure.transform import check_brightness
+from rdn.workflows.outcome import Analysis, Outcome, require
+from rdn.workflows.review import review_study
 
-GENES, DRIVERS = "compare.tsv", "drivers.tsv"
+if TYPE_CHECKING:
+    from rdn.study.prepare import Arrays
+
+TABLE = "compare.tsv"
 COLUMNS = ["gene", "contrast", *STATISTICS, "symbol"]
+COMPARE = Analysis("changed genes", "compare", {TABLE: COLUMNS})
 FDR = 0.05  # at which changed genes are counted
-SCAN_DAY, _EXPRESSED_SEX = "scan_day", "expressed_sex"
-_GROUPINGS = {SCAN_DAY: "scan day", "chip_type": "chip type", _EXPRESSED_SEX: "expressed sex"}
-# A true difference between classes shows in this, so only its part within classes is suspect.
-_SYMPTOM_OF_CLASS = "gc_trend"
 
 
-@dataclass(frozen=True)
-class Samples:
-    sheet: pd.DataFrame  # all that is known of them, as a `typed_sheet`
-    class_column: str | None
-    measured: list[str]  # the columns that rdn itself made
-    is_usable: Bools  # by the verdicts
-    as_given: pd.DataFrame
+def question_of(options: CompareOptions) -> Question:
+    return Question.parse(options.design, options.contrast, options.min_fold)
 
-    @classmethod
-    def describe(cls, stated: pd.DataFrame, qc: pd.DataFrame, classes: Classes) -> "Samples":
-        """A `stated` column hides one of `qc` that has the same name."""
-        is_usable = np.ones(len(stated), bool)
-        if has_verdicts(qc):
-            is_usable = takes_part(qc, Analysis.COMPARISON)
-        measured = [name for name in qc.columns if name not in stated]
-        given = pd.concat([stated, qc[measured]], axis=1).rename(columns=str)
-        if "scan_date" in given and SCAN_DAY not in given:
-            days = given["scan_date"].astype(str).str.extract(r"^(\d{4}-\d\d-\d\d)")[0]
-            given, measured = given.assign(**{SCAN_DAY: days}), [*measured, SCAN_DAY]
-        sheet, class_column = with_classes(typed_sheet(given), classes)
-        return cls(sheet, class_column, measured, is_usable, given)
 
-    def plan(self, question: Question) -> Plan:
-        technical = set(self.measured) - {_EXPRESSED_SEX}
-        try:
-            return make_plan(question, self.sheet[self.is_usable], self.class_column, technical)
-        except InputError as error:
-            # If this fails too, the arrays to drop are not the cause.
-            make_plan(question, self.sheet, self.class_column, technical)
-            raise InputError(
-                f"{str(error).rstrip('.')}. Arrays to drop take no part: {listed(self.dropped, 5)}"
-            ) from None
+def compare_groups(data: Dataset, structure: Structure, options: CompareOptions) -> Outcome:
+    """The changed genes, and the review of the study in the light of their design."""
+    plan = _plan(data, structure, question_of(options))
+    chosen = structure.sheet.index.isin(plan.design.sheet.index)
+    if data.equalize == "auto" and data.kind in ("log", "linear") and not data.is_result:
+        contrasts = {each.label: each.combinations for each in plan.contrasts}
+        given = data.original.loc[:, chosen].to_numpy().T
+        check_brightness(given, data.kind, plan.design.matrix, contrasts)
+    layers = [data.layer(each.name) for each in fields(Values)[1:]] if data.is_result else []
+    values = Values(data.values, *layers)
+    scale = (
+        Scale.SIGNAL if values.has_signal else Scale.EXPRESSION if data.is_result else Scale.GIVEN
+    )
+    _tell_of_plan(data, structure, plan, scale)
 
-    @property
-    def dropped(self) -> list[str]:
-        return self.sheet.index[~self.is_usable].tolist()
+    found = tabulate(values.of_samples(chosen), plan)
+    table = found.table.copy(deep=False)
+    symbols = np.array(data.symbols or [""] * len(data.original), object)
+    table.insert(0, "gene", data.original.index.to_numpy(object)[table.index])
+    table.insert(len(COLUMNS) - 1, "symbol", symbols[table.index])
+    weights = pd.Series(np.nan, structure.sheet.index)
+    weights[chosen] = 1 if found.weights is None else found.weights
+    comparison = Comparison(plan, found, table, scale, weights)
+    comparison.log_outcome("probe sets" if data.is_result else "genes")
+    review = review_study(data, structure, plan)
 
-    @cached_property
-    def technical(self) -> dict[str, str]:
-        """The measures that may drive a study, with their names for a sentence."""
-        words = {name: each.as_suspect for name, each in MEASURES.items()} | _GROUPINGS
-        return {name: words[name] for name in self.measured if words.get(name)}
+    def add_to(whole: AnnotatedMatrix, rows: Ints) -> None:
+        comparison.add_to(whole, rows, data.sheet.columns.tolist())
+        review.add_to(whole, rows)
+        if values.has_signal and "signal" not in whole.layers:
+            whole.layers["signal"] = values.signal
 
-    def suspects(self, chosen: Bools) -> pd.DataFrame:
-        """The columns that may drive the expression of these samples."""
-        names = [k for k in self.sheet if k in self.technical or k not in self.measured]
-        sheet = drivers.informative(self.sheet.loc[chosen, names])
-        # A sheet's scan date says what the scan day does.
-        return sheet.drop(columns=["scan_date"] * (SCAN_DAY in sheet), errors="ignore")
+    details = comparison.details | {"findings": list(map(str, review.findings))}
+    tables = {TABLE: table} | review.tables
+    return Outcome(tables, add_to, comparison.settings, details, review.findings)
+
+
+def check_early(arrays: "Arrays", classes: Classes, options: CompareOptions) -> None:
+    """Refuse before the long fit what a user asks for and cannot have."""
+    if (question := question_of(options)).is_default:
+        return
+    headers = pd.DataFrame(map(vars, arrays.batch.arrays)).set_index("name")
+    headers = headers[["chip_type", "scan_date"]]
+    stated = headers[[]] if arrays.sheet is None else arrays.sheet.set_axis(headers.index)
+    sheet, measured, class_column = known_columns(stated, headers, classes)
+    known = Columns(list(dict.fromkeys([*sheet.columns, *MEASURES])), class_column)
+    used = {known.find(words[0]) for words in question.contrasts}
+    used.update(Formula.parse(question.design, known).columns if question.design else ())
+    if used <= set(sheet.columns):  # Otherwise the design needs measures that the fit will give.
+        make_plan(question, sheet, class_column, measured)
+
+
+def _plan(data: Dataset, structure: Structure, question: Question) -> Plan:
+    sheet, class_column, is_usable = (
+        structure.sheet,
+        structure.class_column,
+        structure.taking_part(),
+    )
+    if question.is_default and class_column is None and data.classes.alternatives:
+        columns = listed(list(data.classes.alternatives), 10)
+        raise InputError(
+            f"the sheet has no column called class. Pick one with --class-column, from {columns}"
+        )
+    technical = set(structure.measured) - {EXPRESSED_SEX}
+    try:
+        require(int(is_usable.sum()), 2)
+        return make_plan(question, sheet[is_usable], class_column, technical)
+    except InputError as error:
+        # If this fails too, the samples that are left out are not the cause.
+        make_plan(question, sheet, class_column, technical)
+        dropped = listed(sheet.index[~is_usable].tolist(), 5)
+        raise InputError(
+            f"{str(error).rstrip('.')}. Arrays to drop take no part: {dropped}"
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -132,16 +160,18 @@ class Comparison:
             "weights": self.weights.dropna().round(4).to_dict(),
         }
 
-    def add_to(self, whole: AnnotatedMatrix, var_names: "pd.Index[str]") -> None:
-        """`var_names` has the name in `whole` of each gene that was compared."""
-        table = self.table.assign(var_name=var_names[self.table.index])
+    def add_to(self, whole: AnnotatedMatrix, rows: Ints, stated: list[str]) -> None:
+        """`rows` are the genes' places in `whole`, where `stated` columns may have other names."""
+        table = self.table.assign(var_name=whole.var_names[rows[self.table.index]])
+        renamed = dict(zip(stated, whole.uns["sheet_columns"], strict=False))
+        columns = [renamed.get(name, name) for name in self.summary["column"]]
         whole.uns["compare"] = table.reset_index(drop=True)
-        whole.uns["contrasts"] = self.summary.copy()
+        whole.uns["contrasts"] = self.summary.assign(column=columns)
         whole.uns["comparison"] = self.settings
         whole.obs["compare_weight"] = self.weights.to_numpy()
-
-    def write(self, staged: Staged) -> None:
-        write_frame(staged(GENES), self.table)
+        for name, column in self.plan.design.sheet.items():
+            if renamed.get(str(name), name) not in whole.obs:
+                whole.obs[name] = column
 
     def log_outcome(self, rows: str = "genes") -> None:
         for row in self.summary.to_dict("records") if self.plan.design.has_replicates else ():
@@ -154,78 +184,18 @@ class Comparison:
             )
 
 
-@dataclass(frozen=True)
-class Drivers:
-    table: pd.DataFrame
-    findings: list[StudyFinding]
-
-    def write(self, staged: Staged) -> None:
-        write_frame(staged(DRIVERS), self.table)
-
-
-def compare_samples(
-    values: Values,
-    genes: Sequence[str],
-    symbols: Sequence[str],
-    samples: Samples,
-    plan: Plan,
-    *,
-    is_result: bool,
-    notes: Notes,
-) -> Comparison:
-    chosen = _taking_part(samples, plan)
-    scale = Scale.SIGNAL if values.has_signal else Scale.EXPRESSION if is_result else Scale.GIVEN
-    _tell_of_plan(samples, plan, scale, notes)
-    found = tabulate(values.of_samples(chosen), plan)
-    table = found.table.copy(deep=False)
-    table.insert(0, "gene", np.array(genes, object)[table.index])
-    table.insert(len(COLUMNS) - 1, "symbol", np.array(symbols, object)[table.index])
-    weights = pd.Series(np.nan, samples.sheet.index)
-    weights[chosen] = 1 if found.weights is None else found.weights
-    return Comparison(plan, found, table, scale, weights)
-
-
-def find_drivers(
-    values: Values, samples: Samples, plan: Plan | None, *, checked: Collection[str] = ()
-) -> Drivers:
-    """Confounding with the `checked` columns has been looked for already."""
-    chosen = _taking_part(samples, plan)
-    sheet = samples.suspects(chosen)
-    if sheet.empty:
-        return Drivers(pd.DataFrame(columns=drivers.COLUMNS), [])
-    expression = values.expression if chosen.all() else values.expression[chosen]
-    components = drivers.principal_components(expression, sheet.index)
-    used = plan.design.sheet if plan else pd.DataFrame(index=sheet.index)
-    # As the design takes them: C(dose) has levels.
-    sheet = pd.DataFrame({name: used.get(name, column) for name, column in sheet.items()})
-    table = drivers.tabulate_drivers(components, sheet, samples.technical, used.columns.tolist())
-
-    symptoms = [name for name, each in MEASURES.items() if each.is_symptom]
-    causes = sheet.drop(columns=symptoms, errors="ignore")
-    findings = list(
-        driver_findings(components, causes, plan.design if plan else None, samples.technical)
-    )
-    if plan:
-        causes = causes.drop(columns=[*checked, _SYMPTOM_OF_CLASS], errors="ignore")
-        findings[:0] = confounding_findings(plan, causes, components.clusters, samples.technical)
-    return Drivers(table, findings)
-
-
-def _taking_part(samples: Samples, plan: Plan | None) -> Bools:
-    return samples.sheet.index.isin(plan.design.sheet.index) if plan else samples.is_usable
-
-
-def _tell_of_plan(samples: Samples, plan: Plan, scale: Scale, notes: Notes) -> None:
+def _tell_of_plan(data: Dataset, structure: Structure, plan: Plan, scale: Scale) -> None:
+    notes, names, is_usable = data.notes, structure.sheet.index, structure.taking_part()
     design = plan.design
     notes.tell(f"The design is {design.formula.text}, in which {design.describe()}.")
     for name, column in design.sheet.items():
-        if name != samples.class_column:
-            notes.tell(*column_notes(samples.as_given[name]))
+        if name != structure.class_column and name in data.sheet:
+            notes.tell(*column_notes(data.sheet[name]))
         if not has_labels(column) and _could_be_labels(column):
             notes.warn(f"{name} is fitted as a slope. If its numbers are labels, put it in C().")
-    if samples.dropped:
-        notes.tell(f"Left out of the comparison, by their verdict: {listed(samples.dropped, 10)}.")
-    if lacking := samples.sheet.index[samples.is_usable & ~_taking_part(samples, plan)].tolist():
+    if data.verdicts and (dropped := names[~is_usable].tolist()):
+        notes.tell(f"Left out of the comparison, by their verdict: {listed(dropped, 10)}.")
+    if lacking := names[is_usable & ~names.isin(design.sheet.index)].tolist():
         notes.warn(
             f"Left out of the comparison, for lack of a value in a column of the design: "
             f"{listed(lacking, 10)}."

@@ -1,0 +1,12 @@
+from .affymetrix.cdf import read_cdf as read_cdf
+from .affymetrix.cdf import write_cdf as write_cdf
+from .affymetrix.cel import read_cel as read_cel
+from .affymetrix.cel import write_cel as write_cel
+from .affymetrix.contents import Cel as Cel
+from .affymetrix.contents import Layout as Layout
+from .affymetrix.contents import ProbeTable as ProbeTable
+from .affymetrix.contents import Targets as Targets
+from .affymetrix.probe_table import read_probe_table as read_probe_table
+from .affymetrix.probe_table import write_probe_table as write_probe_table
+from .affymetrix.targets import read_targets as read_targets
+from .affymetrix.targets import write_targets as write_targets

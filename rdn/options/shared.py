@@ -1,0 +1,106 @@
+"""The options that several commands have."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, Literal, Union
+
+from rdn.errors import InputError
+from rdn.parameters import argument, option
+from rdn.paths import StrPath
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+    from pandas import DataFrame
+
+Paths = StrPath | Iterable[StrPath]
+Table = Union[StrPath, "DataFrame"]
+Matrix = Union[StrPath, "DataFrame", "AnnData"]
+DataKind = Literal["auto", "log", "log10", "ln", "counts", "linear", "methylation", "logit"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    def __post_init__(self) -> None:
+        """Each part checks its own options, and then lets the other parts check theirs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output(Options):
+    out: StrPath | None = option(
+        None,
+        "The folder for the results.",
+        "DIR",
+        in_python="Without it, nothing is written.",
+        flags=("--out", "-o"),
+    )
+    overwrite: bool = option(False, "Replace rdn's results of another study in the output folder.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sheet(Options):
+    samples: Table | None = option(
+        None,
+        "A sample sheet: a table with a row for each sample.",
+        "SHEET",
+        in_python="It may be a data frame.",
+    )
+    exclude: Paths = option(
+        (), "Arrays to leave out: their names, or a file with one on each line.", "ARRAY"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassColumn(Options):
+    class_column: str | None = option(
+        None,
+        "The sheet's column, or the GEO characteristic, that holds each sample's class. By "
+        "default, it is the column named class. The word none ignores classes.",
+        "NAME",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Annotation(Options):
+    annotation: StrPath | None = option(
+        None, "A table of each row's gene symbol or Entrez id.", "TABLE"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Threads(Options):
+    threads: int | None = option(None, "How many threads to use. By default, one per core.", "N")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout(Options):
+    transpose: bool = option(False, "The samples are the rows of the matrix.")
+    id_column: str | None = option(
+        None, "The column that names the rows. By default, the first.", "NAME"
+    )
+
+
+@dataclass(frozen=True)
+class MatrixOptions(Annotation, Layout, Sheet, Output):
+    matrix: Matrix = argument(
+        "A matrix with a row per gene, in any common format, or the folder of a result.",
+        "MATRIX",
+        in_python="It may be an AnnData, or a data frame with a column per sample.",
+    )
+    _: KW_ONLY
+    data: DataKind = option("auto", "The kind of values that the matrix holds; log is log2.")
+    report: bool = option(True, "Write report.html.")
+
+    @property
+    def sources(self) -> list[Any]:
+        """All that may be a file which the command reads."""
+        return [self.matrix, self.samples, self.exclude, self.annotation]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cleaning(Output):
+    clean: bool = option(False, "Also write the matrix without what is marked for removal.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.clean and self.out is None:
+            raise InputError("the cleaned matrix needs an output folder")
