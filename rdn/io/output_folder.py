@@ -43,6 +43,8 @@ from rdn.io.work_folder import READY, put_in_place, ready_files, work_folder
 from rdn.io.work_folder import Staged as Staged
 from rdn.notes import log
 
+_ANOTHER = "holds the results of another study"
+
 
 class OutputFolder:
     """A folder that is locked for one command, whose `record` is the name of its JSON file.
@@ -84,7 +86,7 @@ class OutputFolder:
     def claim_for_arrays(self, cels: dict[str, Stored], excluded: Collection[str]) -> None:
         """Refuse CEL files of another study than the folder's."""
         if (records := self._results()) and not has_arrays(records, cels, excluded):
-            self._supersede(records, "holds the results of another study")
+            self._supersede(records, _ANOTHER)
 
     def claim_for_parts(self, parts: Collection[str]) -> None:
         """Several chip types lie in these subfolders, and one in none. No other may be left."""
@@ -103,7 +105,7 @@ class OutputFolder:
             known in (each.content.get("matrix"), *each.files.values()) for each in records
         )
         if records and not is_known and not has_samples(records, samples, genes=genes):
-            self._supersede(records, "holds the results of another study")
+            self._supersede(records, _ANOTHER)
         # A result's matrix brings the files beside it. One in memory may be the folder's own.
         results = {each.parent for each in paths if MATRIX.fullmatch(each.name)}
         if matrix is None and not self._superseded:
@@ -120,8 +122,10 @@ class OutputFolder:
     @contextmanager
     def part(self, name: str) -> Iterator["OutputFolder"]:
         """The subfolder of one chip type among several."""
-        with output_folder(self.path / name, NORMALIZATION, self._inputs) as part:
-            part._superseded = self._superseded
+        path, known = self.path / name, {each.path for each in self._results()}
+        with output_folder(path, NORMALIZATION, self._inputs, overwrite=self._overwrite) as part:
+            part._superseded = set(self._superseded)
+            part._supersede([each for each in part._results() if each.path not in known], _ANOTHER)
             yield part
         # The new records have the paths of the old.
         self._superseded = {each for each in self._superseded if each.parent != part._root}

@@ -70,7 +70,7 @@ def records_in(folder: Path) -> list[OutputRecord]:
     """The folder's own, and those in the folders of a study's several chip types."""
     found = [read_record(folder / name) for name in (NORMALIZATION, *ANALYSES)]
     for path in sorted(folder.glob(f"*/{NORMALIZATION}")):
-        if not path.parent.is_symlink() and _is_of_chip_type(read_record(path), path.parent.name):
+        if _is_of_chip_type(read_record(path), path.parent.name):
             found += [read_record(path.with_name(name)) for name in (NORMALIZATION, *ANALYSES)]
     return list(filter(None, found))
 

@@ -13,6 +13,7 @@ import pytest
 import rdn
 from rdn import InputError
 from rdn.io import read_cel, write_cel
+from rdn.io.output_folder import output_folder
 from rdn.workflows import normalize as workflow
 
 NORMALIZATION = {"expression.tsv", "qc.tsv", "model.rdn", "run.json", "array_annotation.tsv"}
@@ -344,6 +345,15 @@ def test_a_folder_of_analyses_belongs_to_their_study(made, tmp_path, first, is_o
     rdn.compare(matrix, samples=sheet, out=out, report=False)
 
 
+def test_an_analysis_goes_whole_when_another_command_takes_one_of_its_files(tmp_path):
+    out = tmp_path / "out"
+    search(table(tmp_path, "uvwxyz")[0], out)
+    record = {"format_version": 1, "version": "0.2", "settings": {}}
+    with output_folder(out, "genes.json") as folder, folder.staging(record) as staged:
+        staged("tree.tsv").write_text("another")
+    assert set(contents(out)) == {"genes.json", "tree.tsv"}
+
+
 def test_a_record_leads_nowhere_through_a_link(normalize, out, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     shutil.copy(out / "tree.tsv", tmp_path / "elsewhere")
@@ -373,7 +383,11 @@ def test_several_chip_types_are_one_study(made, tmp_path, monkeypatch):
         rdn.normalize(list(tmp_path.glob(f"[{types}]?.CEL")), method="rma", out=out, **options)
         return {name.removesuffix("run.json") for name in contents(out) if "run.json" in name}
 
-    assert normalize("AB") == {"A/", "B/"}
+    search(table(tmp_path, "uvwxyz")[0], out / "B", data="log")
+    with pytest.raises(InputError, match=f"B: {ANOTHER}"):
+        normalize("AB")
+    assert normalize("AB", overwrite=True) == {"A/", "B/"}
+    assert not (out / "B/samples.tsv").exists()
     search(out / "A", out)
     assert normalize("ABC") == {"A/", "B/", "C/"}
     assert (out / "samples.tsv").exists()

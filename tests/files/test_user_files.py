@@ -106,10 +106,12 @@ def test_a_fit_replaces_only_a_fit(rma, out):
     counts, before = simulate_counts(genes=200, samples=20), contents(out)
     for name in ("model.rdn", "qc.tsv", "calls.tsv"):
         with pytest.raises(InputError, match=name):
-            rdn.aberrant_expression(counts, out=out, save_fit=out / name, report=False)
+            rdn.aberrant_expression(
+                counts, data="counts", out=out, save_fit=out / name, report=False
+            )
     assert contents(out) == before
     for _ in range(2):
-        rdn.aberrant_expression(counts, save_fit=out / "fit.rdn")
+        rdn.aberrant_expression(counts, data="counts", save_fit=out / "fit.rdn")
 
 
 def test_a_second_command_is_refused(rma, out):
