@@ -489,7 +489,7 @@ def test_what_goes_with_a_result(result):
     assert (matrix.as_read.shape, matrix.values.shape) == ((60, 5), (59, 5))
     np.testing.assert_allclose(matrix.layer("signal"), matrix.values - 1)
     assert matrix.layer("detection") is None
-    assert matrix.file.row_info.symbol.tolist() == [f"G{n}" for n in range(1, 60)]
+    assert matrix.dataset(matrix.classes()).symbols == [f"G{n}" for n in range(1, 60)]
     assert matrix.samples.action.tolist() == ["keep"] * 4 + ["drop"]
     assert not any(load_matrix(result).classes().labels)
 

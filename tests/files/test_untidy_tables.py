@@ -163,7 +163,10 @@ def test_samples_in_rows(save):
     path = save(MATRIX.T.to_csv())
     pd.testing.assert_frame_equal(load_log(path).values, MATRIX)
     pd.testing.assert_frame_equal(
-        load_matrices(path, Notes(), scale="log2")["table"].expression, MATRIX
+        load_matrices({"table": path}, EvaluateOptions(path, scale="log2"), Notes())[
+            "table"
+        ].expression,
+        MATRIX,
     )
     unknown = MATRIX.T.rename(columns=lambda name: name[:-3])
     with pytest.raises(InputError, match="add --transpose"):
