@@ -74,7 +74,7 @@ class AnnotatedMatrix:
 
     @classmethod
     def of(cls, data: Self | AnnData) -> Self:
-        """It shares the values of `data`, unless those are sparse."""
+        """A copy that shares the values of `data`, unless those are sparse."""
         values = data.X.toarray() if hasattr(data.X, "toarray") else np.asarray(data.X)
         parts: list[Any] = [dict(each) for each in (data.uns, data.obsm, data.obsp, data.layers)]
         return cls(values, data.obs.copy(), data.var, *parts)

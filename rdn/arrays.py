@@ -49,7 +49,7 @@ def look_up(wanted: Ints | Strings, keys: Ints | Strings) -> Ints:
 
 
 def connected_parts(linked: Bools) -> list[Ints]:
-    """Of a symmetric matrix of links. scipy's takes longer to import than a small search runs."""
+    """The parts of a symmetric matrix of links. Importing scipy's would slow every command."""
     parts: list[Ints] = []
     unreached = np.ones(len(linked), np.bool_)
     while unreached.any():

@@ -117,7 +117,7 @@ def _for_click(
         settings["type"] = types[0] if types in ([int], [float]) else str
     if about.most_words > 1:
         settings["callback"] = lambda _, __, phrases: [each.split(_JOINT) for each in phrases]
-    text = about.text + " Repeatable." * is_repeatable
+    text = f"{about.text} Repeatable." if is_repeatable else about.text
     return click.Option(
         [name, *flags],
         multiple=is_repeatable,

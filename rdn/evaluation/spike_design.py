@@ -15,7 +15,7 @@ from rdn.io.tables.sample_sheet import find_column, match_arrays
 LABEL_COLUMNS = ("group", "class", "block")
 
 
-class Step(NamedTuple):
+class ConcentrationStep(NamedTuple):
     """Two groups of replicates that lie one step apart."""
 
     first: Ints  # arrays
@@ -53,7 +53,7 @@ class SpikeDesign:
     def groups(self) -> Ints:
         return np.unique(self.concentrations.to_numpy(), axis=0, return_inverse=True)[1].ravel()
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[ConcentrationStep]:
         """Pairs of groups in which most spike-ins that differ, differ twofold."""
         amounts, groups = self.concentrations.to_numpy(), self.groups
         members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
@@ -63,8 +63,8 @@ class SpikeDesign:
             change = logs[second[0]] - logs[first[0]]
             twofold = np.abs(np.abs(change) - 1) < 0.1  # Tables round 0.125 to 0.13.
             if 2 * twofold.sum() > np.count_nonzero(change):
-                yield Step(first, second, np.sign(change) * twofold)
+                yield ConcentrationStep(first, second, np.sign(change) * twofold)
 
-    def single_pairs(self, step: Step) -> list[tuple[int, int]]:
+    def single_pairs(self, step: ConcentrationStep) -> list[tuple[int, int]]:
         pairs = product(step.first.tolist(), step.second.tolist())
         return [(a, b) for a, b in pairs if self.blocks[a] == self.blocks[b]]

@@ -9,7 +9,7 @@ import pandas as pd
 from rdn.arrays import Floats
 from rdn.errors import InputError
 from rdn.evaluation.ranking import roc_curve, sam
-from rdn.evaluation.spike_design import SpikeDesign, Step
+from rdn.evaluation.spike_design import ConcentrationStep, SpikeDesign
 
 LIKE_SETS = 500
 
@@ -60,7 +60,7 @@ def score_spike_ins(
     level = expression.mean(axis=1).to_numpy()
     dropped = level < np.nanquantile(level, drop_dimmest)
 
-    def compare(step: Step) -> None:
+    def compare(step: ConcentrationStep) -> None:
         direction = step.direction[usable & (step.direction != 0)]
         positives = spikes[usable & (step.direction != 0)]
 

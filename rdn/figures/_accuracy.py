@@ -49,7 +49,7 @@ def batch_overlap(result: Result, *, ax: Axes | None = None) -> Figure:
 
 
 def _scores(result: Result) -> dict[str, Scores]:
-    """Of the matrices that are rows of the table."""
+    """The scores of the matrices that are rows of the table."""
     scores = source_of(result) if isinstance(result, pd.DataFrame) else None
     if not isinstance(scores, dict):
         raise InputError("this result has no evaluation of matrices")

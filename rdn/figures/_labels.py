@@ -90,7 +90,8 @@ class PointNames(Artist):
                 best = min(free, key=lambda each: each.box.padded(2 * point).count_contains(others))
                 name.set_position(tuple((best.box.p0 - here.p0) / point))
                 taken.append(best.box)
-                leaders += [[mark, best.tip]] * (best.gap > _GAPS[0])
+                if best.gap > _GAPS[0]:
+                    leaders.append([mark, best.tip])
         lines = LineCollection(leaders, colors=GREY, linewidths=0.5, transform=IdentityTransform())
         lines.set_figure(axes.figure)
         lines.draw(renderer)

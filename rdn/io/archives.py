@@ -63,7 +63,7 @@ class Stored:
         return unpack(io.BytesIO(packed)), hashlib.sha256(packed).hexdigest()
 
     def sha256(self) -> str:
-        """Of the packed content."""
+        """The checksum of the packed content."""
         return hashlib.sha256(self.packed()).hexdigest()
 
     def head(self, size: int) -> bytes:

@@ -16,7 +16,7 @@ Finder = Callable[[str], list[int]]
 
 
 def excluded_arrays(entries: StrPath | Iterable[StrPath], arrays: list[str]) -> list[str]:
-    """Those of `arrays` that `entries` name: singly, with commas, or in files, one on a line."""
+    """The `arrays` that `entries` name: singly, with commas, or in files, one on a line."""
     typed = list(map(str, [entries] if isinstance(entries, str | os.PathLike) else entries))
     if not typed:
         return []
@@ -48,7 +48,7 @@ def _cells(line: str, find: Finder) -> list[str]:
 
 
 def _names_in_file(data: bytes, find: Finder, arrays: list[str]) -> list[str]:
-    """Of a table with a header, one column: another may name the array that this one duplicates."""
+    """A table gives one column, since another may name the array that this one duplicates."""
     from rdn.io.tables.header import is_corner, surety_of_names  # Arrow is slow to import.
 
     if is_workbook(data):

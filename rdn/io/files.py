@@ -149,7 +149,7 @@ def as_utf8(data: bytes) -> bytes:
 
 
 def checksum(path: StrPath, algorithm: str = "sha256") -> str:
-    """Of the file as it lies on disk."""
+    """The SHA-256 of the file as it lies on disk."""
     with Path(path).open("rb") as file:
         return hashlib.file_digest(
             file, lambda: hashlib.new(algorithm, usedforsecurity=False)

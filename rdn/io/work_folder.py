@@ -100,7 +100,7 @@ def work_folder(out: Path | None) -> Iterator[Path]:
                     log.info(
                         "The work so far is kept in %s. The same command goes on from there.", path
                     )
-                _clear(path, keep=[READY, *[STORES] * is_resumable])
+                _clear(path, keep=[READY, STORES] if is_resumable else [READY])
                 raise
             _clear(path, keep=[])
 

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
 from rdn.errors import InputError
-from rdn.options.shared import Layout, Matrix, Output, Paths, Sheet, Table
+from rdn.options.shared import Matrix, Orientation, Output, Paths, Sheet, Table
 from rdn.parameters import argument, option
 from rdn.paths import StrPath
 
@@ -17,7 +17,7 @@ CelVersion = Literal["text", "xda", "calvin"]
 
 
 @dataclass(frozen=True)
-class EvaluateOptions(Layout, Sheet, Output):
+class EvaluateOptions(Orientation, Sheet, Output):
     matrices: Matrix | Iterable[Matrix] | Mapping[str, Matrix] = argument(
         "Any tool's matrices, or folders of results. All are scored on the probe sets and arrays "
         "that they share.",

@@ -121,7 +121,7 @@ class NormalizeOptions(Settings, StudyOptions):
 
     @cached_property
     def settings(self) -> Settings:
-        """Those options alone that decide the values."""
+        """Only the options that decide the values."""
         return Settings(**values_of(Settings, self))
 
     @cached_property

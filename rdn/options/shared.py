@@ -72,7 +72,7 @@ class Threads(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout(Options):
+class Orientation(Options):
     transpose: bool = option(False, "The samples are the rows of the matrix.")
     id_column: str | None = option(
         None, "The column that names the rows. By default, the first.", "NAME"
@@ -80,7 +80,7 @@ class Layout(Options):
 
 
 @dataclass(frozen=True)
-class MatrixOptions(Annotation, Layout, Sheet, Output):
+class MatrixOptions(Annotation, Orientation, Sheet, Output):
     matrix: Matrix = argument(
         "A matrix with a row per gene, in any common format, or the folder of a result.",
         "MATRIX",

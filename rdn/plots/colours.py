@@ -44,12 +44,12 @@ class Colouring:
 
 
 def page_colourings(result: AnnotatedMatrix) -> list[Colouring]:
-    """Those that the report offers."""
+    """The colourings that the report offers."""
     obs = result.obs
     given = ["class", *result.uns.get("sheet_columns", []), "expressed_sex"]
     names = [name for name in given if name in obs and _makes_groups(obs[name])]
     derived = _derived(result)
-    ordered = dict.fromkeys([*["verdict"] * ("verdict" in derived), *names, *derived])
+    ordered = dict.fromkeys([*{"verdict"}.intersection(derived), *names, *derived])
     return [derived.get(name) or _by_values(obs[name]) for name in ordered] or [_plain(result)]
 
 
@@ -105,7 +105,7 @@ def gravity(obs: pd.DataFrame) -> Ints:
 
 
 def by_cluster(clusters: Ints) -> Colouring:
-    """They count from 1, the largest first."""
+    """A colouring by clusters, which count from 1, the largest first."""
     labels = [f"cluster {number}" for number in range(1, min(clusters.max(), len(GROUPS)) + 1)]
     colours, groups = [*GROUPS[: len(labels)], UNKNOWN], np.minimum(clusters - 1, len(labels))
     return Colouring("cluster", [*labels, "other"], colours, groups)

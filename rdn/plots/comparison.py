@@ -50,7 +50,7 @@ class Contrast:
 
 
 def contrasts(result: AnnotatedMatrix) -> list[Contrast]:
-    """Of the genes that `result` has."""
+    """Each contrast's rows, for the genes that `result` has."""
     need(result.uns, "compare", "comparison of groups")
     table = result.uns["compare"]
     columns = result.var_names.get_indexer(pd.Index(table.var_name))
@@ -149,7 +149,7 @@ def drivers(result: AnnotatedMatrix) -> Plot:
     image = Image(shares.to_numpy(float), (0, 1), WHITE_TO_BLUE, "Adjusted R²", cells)
     x = [f"{name} ({share:.0%})" for name, share in variance.items()]
     y = [
-        f"{name}{' (in design)' * bool(in_design[n])}"
+        f"{name} (in design)" if in_design[n] else name
         for n, name in zip(first, shares.index, strict=True)
     ]
     return Plot(named_axis(x, "Principal component"), named_axis(y), [], image=image)

@@ -33,7 +33,7 @@ def text(column: pd.Series) -> pd.Series:
 
 
 def has_verdicts(result: AnnotatedMatrix) -> bool:
-    """Of its own: a sample sheet may have a column called ``action`` too."""
+    """Whether rdn judged the samples. A sheet may have a column called ``action`` too."""
     is_given = "action" in list(result.uns.get("sheet_columns", []))
     return participation.has_verdicts(result.obs) and not is_given
 

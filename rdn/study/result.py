@@ -75,7 +75,7 @@ class Result:
 
     @cached_property
     def matrices(self) -> dict[str, Floats]:
-        """Those of the fit, in memory."""
+        """The fit's matrices, in memory."""
         return {name: values[:] for name, values in self.fit.matrices.items()}
 
     @property
@@ -125,7 +125,7 @@ class Result:
 
         from rdn.annotated import AnnotatedMatrix, Contents
         from rdn.io.matrices.h5ad import SPOT_CHECK
-        from rdn.io.tables.sample_sheet import with_numbers
+        from rdn.io.tables.columns import with_numbers
 
         chip, probes = self.fit.model.chip, self.fit.model.probes
         assert probes is not None

@@ -84,7 +84,7 @@ def failure_notes(fit: str, failed: list[str]) -> list[str]:
 def run_record(
     batch: Batch, group: ChipGroup, fit: BatchFit, options: StudyOptions
 ) -> dict[str, Any]:
-    """Its ``notes`` are the group's, and grow with them."""
+    """The content of ``run.json``, whose ``notes`` are the group's and grow with them."""
     settings, chip, probes = fit.model.settings, fit.model.chip, fit.model.probes
     assert probes is not None
     tests = [FTest(f, int(a), int(b)) for f, a, b in fit.readings.get("amplification_test", ())]

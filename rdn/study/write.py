@@ -29,12 +29,16 @@ def result_files(
 ) -> list[str]:
     """What `write_result` will write, but for the model."""
     main = [name for name in plan.summary.matrices if name in _SCALES]
-    main += [f"gene_{name}" for name in main] * options.genes
+    if options.genes:
+        main += [f"gene_{name}" for name in main]
+    optional = {
+        "array_annotation.tsv": has_sheet,
+        "probe_set_annotation.tsv": has_annotation,
+        "expression.h5ad": "h5ad" in options.formats,
+    }
     return [
         *(f"{name}.tsv" for name in (*plan.summary.matrices, *main, "qc")),
-        *["array_annotation.tsv"] * has_sheet,
-        *["probe_set_annotation.tsv"] * has_annotation,
-        *["expression.h5ad"] * ("h5ad" in options.formats),
+        *filter(optional.get, optional),
         *(f"{name}.{end}" for name in main for end in ("parquet", "gct") if end in options.formats),
     ]
 

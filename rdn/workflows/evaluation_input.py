@@ -18,7 +18,7 @@ from rdn.io.matrices.read import Source
 from rdn.io.tables.sample_names import pair_names
 from rdn.notes import Notes
 from rdn.options.accuracy import EvaluateOptions
-from rdn.options.shared import DataKind, Layout, MatrixOptions
+from rdn.options.shared import DataKind, MatrixOptions, Orientation
 from rdn.parameters import values_of
 from rdn.paths import StrPath
 from rdn.workflows.matrix_input import load_matrix
@@ -31,7 +31,7 @@ def load_matrices(
 ) -> dict[str, Matrix]:
     """By label, cut down to the probe sets and arrays that all have, as the first spells them."""
     check_choice("scale", options.scale, _KINDS)
-    layout = values_of(Layout, options)
+    layout = values_of(Orientation, options)
     loaded = {
         label: _in_log2(MatrixOptions(source, data=_KINDS[options.scale], **layout), label, notes)
         for label, source in sources.items()

@@ -165,7 +165,7 @@ def _is_blank(line: Bytes) -> bool:
 
 
 def _count_lines(text: bytes) -> int:
-    """Of text that does not end with a line break."""
+    """The lines of a text that does not end with a line break."""
     return text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n") + bool(text)
 
 

@@ -97,5 +97,5 @@ def annotate(rows: list[str], path: StrPath) -> list[tuple[str, str]]:
 
 
 def first_genes(names: tuple[str, ...]) -> list[str]:
-    """Those of a row's names that are given. Of several genes, the first counts."""
+    """A row's names, without the empty ones. Of several genes, the first counts."""
     return [each.split(SEVERAL)[0] for each in names if each]

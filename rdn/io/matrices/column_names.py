@@ -53,7 +53,7 @@ def describing_columns(names: Sequence[str]) -> Bools:
 
 
 def _further_measures(words: list[str]) -> Bools:
-    """Of ``A_count, A_TPM, B_count, B_TPM, Peptides``, all but the counts."""
+    """The columns other than the counts in ``A_count, A_TPM, B_count, B_TPM, Peptides``."""
     for measure in _MEASURES:
         bare = [re.sub(rf"^{measure} | {measure}$", "", name) for name in words]
         is_main = np.not_equal(bare, words)

@@ -154,7 +154,7 @@ def _common_range(genes: pd.DataFrame, option: str) -> _Kinds:
 
 
 def _possible_kinds(genes: pd.DataFrame, look: _Kinds) -> _Kinds:
-    """Those of the range that the values and the rows' names leave open."""
+    """The kinds of that range which the values and the rows' names leave open."""
     part, platform = _part(genes, 100), platform_of(genes.index.tolist())
     some, is_signed = part[np.abs(part) > 0], (part < 0).any()
     if look == _LARGE:

@@ -84,7 +84,7 @@ def read_folder(folder: Path) -> MatrixFile:
 
 
 def _files_of_samples(files: list[Path]) -> list[Path]:
-    """Those that start with the same genes; and those that end as they do, and so must be bad."""
+    """The files that start with the same genes, and any with their ending, which must be bad."""
     genes = dict(zip(files, map(_first_genes, files), strict=True))
     counts = Counter(gene for each in genes.values() for gene in each)
     most = max(counts.values(), default=0)

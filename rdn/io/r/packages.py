@@ -37,7 +37,7 @@ def package_name(path: Path) -> str:
 
 
 def read_objects(path: Path, name: str) -> dict[str, RValue]:
-    """Those of an ``.rda`` file, or of ``data/<name>.rda`` in a package."""
+    """The objects of an ``.rda`` file, or of ``data/<name>.rda`` in a package."""
     if not is_archive(path):
         return rda.parse(read_bytes(path))
     if (objects := find_objects(path, f"data/{name}")) is None:
@@ -48,7 +48,7 @@ def read_objects(path: Path, name: str) -> dict[str, RValue]:
 
 
 def find_objects(package: Path, stem: str) -> dict[str, RValue] | None:
-    """Those of an R data file in a package, if there is one with this path before its suffix."""
+    """The objects of a package's R data file, if one has this path before its suffix."""
     with closing(members(package)) as inside, decompressing():
         for member, content, _, size in inside:
             if "/".join([*member.parts[1:-1], member.stem]) == stem:

@@ -86,7 +86,7 @@ def _probes(database: sqlite3.Connection, ids: Ints) -> tuple[Ints, list[Ints]]:
 
 
 def _sequences(frame: RValue, cells: Ints, *, reverse: bool) -> Sequences:
-    """Those of the probes in `cells`, from a table of cells and Biostrings' ``DNAStringSet``."""
+    """The sequences of the `cells`, from a table of cells and Biostrings' ``DNAStringSet``."""
     parts = columns(frame.attributes["listData"])
     strings = parts["sequence"].attributes
     pools = [numbers(each) for each in strings["pool"].attributes["xp_list"].value]

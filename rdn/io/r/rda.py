@@ -65,7 +65,7 @@ def numbers(vector: RValue) -> NDArray[Any]:
 
 
 def texts(vector: RValue) -> list[str]:
-    """Those of a character vector or a factor."""
+    """The texts of a character vector or a factor."""
     values = vector.attributes["levels"].value if _is_factor(vector) else vector.value
     if not isinstance(values, list) or not all(isinstance(each, str) for each in values[:1]):
         raise InputError("corrupt: it has something else in the place of text")

@@ -28,7 +28,7 @@ _AMBIGUOUS = "could be thousands or decimals; save numbers with a decimal point 
 
 
 class CellError(Exception):
-    """Its arguments are a cell's row, its column, and what is wrong with it."""
+    """A cell that is no number. The arguments are its row, its column and what is wrong."""
 
 
 def arrow_copy(data: bytes | memoryview) -> pa.Buffer:

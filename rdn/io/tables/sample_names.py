@@ -123,7 +123,7 @@ def _agree(first: str, second: str) -> bool:
 def _signs(name: str) -> list[str]:
     """The signs between each two letters, or else R's dot. Last first, as folders may lead."""
     gaps = re.split(r"[^\W_]", _MINUS.sub("~", _path(name)))
-    return [re.sub("[^+~<>]", "", gap) or "." * ("." in gap) for gap in reversed(gaps)]
+    return [re.sub("[^+~<>]", "", gap) or ("." if "." in gap else "") for gap in reversed(gaps)]
 
 
 def _by_what_differs(names: Sequence[str], listed: Sequence[str]) -> list[list[int]]:

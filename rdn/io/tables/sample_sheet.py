@@ -14,7 +14,6 @@ import pandas as pd
 from rdn.errors import InputError, blaming
 from rdn.io.files import as_paths
 from rdn.io.tables.columns import Column, column_notes, labels_of, shown
-from rdn.io.tables.columns import with_numbers as with_numbers
 from rdn.io.tables.header import NO_HEADER, surety_of_names
 from rdn.io.tables.numbers import from_texts
 from rdn.io.tables.read import Table, read_table

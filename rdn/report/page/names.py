@@ -28,4 +28,4 @@ def short_names(names: list[str]) -> list[str]:
 
 def _cut(words: list[str], run: slice) -> str:
     kept = "".join(words[run]).rstrip(" _-.")
-    return "…" * (run.start > 0) + kept + "…" * (run.stop < len(words))
+    return ("…" if run.start else "") + kept + ("…" if run.stop < len(words) else "")

@@ -27,7 +27,7 @@ def gene_noun(result: AnnotatedMatrix) -> str:
 
 def size(result: AnnotatedMatrix) -> list[str]:
     genes = int(is_gene(result).sum())
-    controls = f" and {counted(result.n_vars - genes, 'control')}" * (genes < result.n_vars)
+    controls = f" and {counted(result.n_vars - genes, 'control')}" if genes < result.n_vars else ""
     return [
         counted(result.n_obs, sample_noun(result)),
         counted(genes, gene_noun(result)) + controls,
@@ -70,7 +70,7 @@ def counts(result: AnnotatedMatrix) -> list[Count]:
     if "genes" in uns:
         genes = uns["genes"]
         total, kept = genes.row.nunique(), genes.row[genes.decision == "keep"].nunique()
-        removed = f", {total - kept:,} marked for removal" * (total > kept)
+        removed = f", {total - kept:,} marked for removal" if total > kept else ""
         found.append(Count(total, plural(total, "outlier gene") + removed, "genes"))
     if "calls" in uns:
         calls = uns["calls"]
@@ -85,13 +85,13 @@ def _changed_genes(result: AnnotatedMatrix) -> Count:
     table, alpha = result.uns["compare"], result.uns["comparison"]["alpha"]
     number = table.var_name[table["adj.P.Val"] < alpha].nunique()
     contrasts = len(result.uns["contrasts"])
-    where = f" in any of {contrasts} contrasts" * (contrasts > 1)
+    where = f" in any of {contrasts} contrasts" if contrasts > 1 else ""
     label = f"{plural(number, gene_noun(result))} changed at {alpha:.0%} FDR{where}"
     return Count(number, label, "compare")
 
 
 def findings(result: AnnotatedMatrix) -> list[StudyFinding]:
-    """Those that the reader should act on, the gravest first."""
+    """The findings that the reader should act on, the gravest first."""
     return [each for each in _all_findings(result) if each.severity is not Severity.NOTE]
 
 

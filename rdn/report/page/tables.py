@@ -205,7 +205,7 @@ def gene_table(
 
 
 def _sizes(frame: pd.DataFrame) -> Floats:
-    """Of each row in the page, in characters. A text that has occurred before costs nothing."""
+    """Each row's size in the page, in characters. A text that occurred before costs nothing."""
     sizes = np.full(len(frame), _NUMBER_SIZE * frame.shape[1])
     for _, column in frame.select_dtypes(exclude=["number", "bool"]).items():
         is_new = ~column.duplicated().to_numpy()
