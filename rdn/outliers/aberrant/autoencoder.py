@@ -18,7 +18,6 @@ from rdn.outliers.aberrant.observations import (
     fill_with_means,
 )
 
-MAX_CYCLES = 100
 MIN_SAMPLES_TO_SCORE = 50  # With fewer, the dispersions are too unsure to judge a new sample by.
 _TOLERANCE = 1e-5  # in the mean log-likelihood, relative to its size
 _MAX_LEVERAGE = 0.1
@@ -46,7 +45,7 @@ class AutoencoderFit:
         return self.dispersion[:, 0]
 
     def score(self, new: Observations, alternative: str) -> Predictions:
-        """Samples that were not in the fit, each by itself."""
+        """Predict samples that were not in the fit, each by itself."""
         likelihood = NegativeBinomial(new) if new.is_counts else StudentT(new, self.tail_freedom)
         baseline, q = self.effects @ new.design.T, self.q
         if self.samples < MIN_SAMPLES_TO_SCORE:
@@ -69,11 +68,12 @@ class AutoencoderFit:
 
 
 def fit_autoencoder(
-    cohort: Observations, q: int, alternative: str, *, max_cycles: int | None = None
+    cohort: Observations, q: int, alternative: str, *, max_cycles: int = 100
 ) -> tuple[AutoencoderFit, Predictions]:
-    """Among few genes, a gross outlier would get a factor of its own, and so be expected.
+    """Fit counts, by updating loadings, factors and dispersions in turn.
 
-    It therefore has no say in the first factors, nor later if its gene could sway them.
+    Among few genes, a gross outlier would get a factor of its own, and so be expected. It therefore
+    has no say in the first factors, nor later if its gene could sway them.
     """
     is_gross = fit_conditional(cohort, "both")[1].p_values < _GROSS
     logs = fill_with_means(np.where(is_gross, np.nan, cohort.logs()))
@@ -88,7 +88,7 @@ def fit_autoencoder(
     dispersion = likelihood.first_dispersion(predictor)
 
     total, converged, cycle = -np.inf, False, 0
-    while not converged and cycle < (max_cycles or MAX_CYCLES):
+    while not converged and cycle < max_cycles:
         coefficients += _newton_steps(*likelihood.slopes(predictor, dispersion), regressors)
         score, weight = likelihood.slopes(coefficients @ regressors.T, dispersion)
         muted = is_gross & (_leverage(coefficients[:, fixed:], weight) > _MAX_LEVERAGE)
@@ -106,7 +106,7 @@ def fit_autoencoder(
 
 
 def _leverage(loadings: Floats, weight: Floats) -> Floats:
-    """(genes, 1): the share of a value that the factors follow, in a typical sample."""
+    """The share of a value that the factors follow in a typical sample, as (genes, 1)."""
     scaled = loadings * np.sqrt(weight.mean(axis=1, keepdims=True))
     return np.square(np.linalg.qr(scaled)[0]).sum(axis=1, keepdims=True)
 

@@ -2,7 +2,22 @@
 
 Samples covary, in a way that thousands of genes measure well. Given that covariance, the best
 prediction of one sample from the others is a weighted sum. It needs no latent size, and an outlier
-has no part in its own expected value or spread. docs/aberrant.md has the formulas.
+has no part in its own expected value or spread.
+
+1. For each gene, y holds the logs of all samples, less the gene's mean and covariate effects.
+   Counts become ln(1 + count / size factor).
+2. P is the inverse of the covariance between samples (`covariance`), without the tested gene.
+3. Sample i has the residual r = (Py)_i / P_ii, with variance s² / P_ii. The gene's s² comes from
+   the other samples, whose sum of squares is y'Py - r² P_ii, and is moderated (`gene_spread`).
+4. Each value's own noise is added: 1 / (expected count + 1), or the unusual part of a squared
+   standard error. A continuous fall is judged by the noise of the levels it crosses.
+5. A count's z-score is drawn toward the negative binomial's, and any z-score counts for less on
+   the side to which its gene is skewed.
+6. The z-scores are scaled and referred to a t distribution, whose tails follow the level in
+   continuous data (`level_noise`).
+
+Each adjustment is here because the benchmarks lose precision or their error rate without it, or
+because saved fits were made with it.
 """
 
 from dataclasses import dataclass
@@ -68,7 +83,7 @@ class ConditionalFit:
         return (1 / np.maximum(variance[:, 0], 1e-9)).clip(*THETA_RANGE)
 
     def score(self, new: Observations, alternative: str) -> Predictions:
-        """Samples that were not in the fit, each by itself."""
+        """Predict samples that were not in the fit, each by itself."""
         covariance, spread = self.covariance, self.spread
         basis = new.design @ covariance.to_basis
         baseline = covariance.effects @ basis.T
@@ -89,7 +104,7 @@ class ConditionalFit:
     def _predict(
         self, new: Floats, basis: Floats, stratum: int, rows: Ints
     ) -> tuple[Floats, Floats]:
-        """One stratum's centred values, and the variance of their errors."""
+        """Predict one stratum's centred values, and the variance of their errors."""
         covariance, spread = self.covariance, self.spread
         precision, ridge = covariance.precision[stratum], covariance.ridge[stratum]
         gene_weights, missing = covariance.gene_weights[stratum][:, None], np.isnan(new)
@@ -113,7 +128,7 @@ class ConditionalFit:
         cohort = covariance.centred[rows]
         squares = covariance.squares[rows] - np.square(cohort @ away) * precision[twin, twin]
 
-        # Nor has a gene a part in the weights that predict it.
+        # A gene has no part in the weights that predict it.
         kept = 1 - covariance.own_weight[rows] * squares
         residual = (new[rows] - cohort @ weights) / kept
         variance = variance - covariance.own_weight[rows] * np.square(residual) * kept

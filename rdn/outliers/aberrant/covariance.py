@@ -1,16 +1,19 @@
-"""How the samples of a cohort covary, measured over its genes."""
+"""How the samples of a cohort covary, measured over its genes.
+
+The covariance is the mean over genes of y y' / s², where y holds a gene's centred logs and s² is
+its variance, plus a ridge.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from rdn.arrays import Floats, Ints, blocks
+from rdn.arrays import Floats, Ints
 from rdn.outliers.aberrant.observations import Observations, true_cells
 
 FLAT_PRIOR = 1e4  # The variance of each gene's mean and covariate effects, beside its own of 1.
 LEAST_VARIANCE = 1e-9  # Below it, a gene is constant but for rounding.
 _ROUNDS, _ROUNDS_WITH_MISSING = 2, 5
-_GENES_AT_ONCE = 2048
 _MAX_STRATA = 4
 _GENES_PER_SAMPLE = 10  # that a stratum needs
 _POOLED_SHARE = 0.3  # of a stratum's covariance that comes from all genes
@@ -42,12 +45,12 @@ class SampleCovariance:
         return [(np.flatnonzero(self.stratum == k), each) for k, each in enumerate(self.precision)]
 
     def independent_squares(self) -> Floats:
-        """`squares`, had each gene had no part in the covariance."""
+        """The `squares` as they would be if each gene had no part in the covariance."""
         return self.squares / (1 - self.own_weight * self.squares)
 
 
 def fit_covariance(cohort: Observations) -> tuple[SampleCovariance, Floats]:
-    """Also ``centred @ precision``, for each gene with its stratum's precision.
+    """The covariance, and ``centred @ precision`` for each gene with its stratum's precision.
 
     Each gene is weighted by its inverse residual variance, which needs the covariance, so the two
     are found in turn (Tyler 1987). Missing values are filled with their predictions meanwhile.
@@ -76,9 +79,7 @@ def fit_covariance(cohort: Observations) -> tuple[SampleCovariance, Floats]:
         covariances += ridge[:, None, None] * np.eye(samples) + FLAT_PRIOR * basis @ basis.T
         precision = np.linalg.inv(covariances)
         for rows, each in zip(strata, precision, strict=True):
-            single = each.astype(np.float32)
-            for block in blocks(len(rows), _GENES_AT_ONCE):
-                pulls[rows[block]] = centred[rows[block]] @ single
+            pulls[rows] = centred[rows] @ each.astype(np.float32)
         squares = np.einsum("ij,ij->i", pulls, centred, dtype=float)
         own_weight = weights * mixing[0, 0]
         variance = squares / (1 - own_weight * squares) / (samples - basis.shape[1])
@@ -118,7 +119,7 @@ def _take_out(values: Floats, basis: Floats) -> Floats:
 
 
 def _weighted_products(rows: Floats, weights: Floats) -> Floats:
-    """Overwrites `rows`."""
+    """The weighted sum of the rows' outer products. The rows are overwritten."""
     rows *= np.sqrt(weights, dtype=rows.dtype)[:, None]
     return (rows.T @ rows).astype(float)
 

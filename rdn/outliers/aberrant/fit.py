@@ -63,7 +63,7 @@ def fit_cohort(
     *,
     method: str,
     alternative: str,
-    q: int | str | None = None,
+    q: int | str = "threshold",
     lengths: Floats | None = None,
     min_fpkm: float = 0,
 ) -> ScoredSamples:

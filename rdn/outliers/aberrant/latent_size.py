@@ -12,9 +12,9 @@ from rdn.outliers.aberrant.observations import Observations, fill_with_means
 _SEARCH_CYCLES = 4  # Sizes are ranked long before their fits converge.
 
 
-def choose_latent_size(cohort: Observations, q: int | str | None) -> tuple[int, dict[int, float]]:
-    """By default, by the `hard_threshold`. Also the `injection_search`, if `q` asks for one."""
-    if q in (None, "threshold"):
+def choose_latent_size(cohort: Observations, q: int | str) -> tuple[int, dict[int, float]]:
+    """The size that `q` asks for, and the result of the `injection_search` if there was one."""
+    if q == "threshold":
         return hard_threshold(cohort), {}
     if q == "search":
         search = injection_search(cohort)
@@ -38,9 +38,9 @@ def hard_threshold(cohort: Observations) -> int:
     return min(max(int(np.sum(singular > threshold)), 2), largest_size(cohort))
 
 
-def injection_search(cohort: Observations, *, seed: int = 0) -> dict[int, float]:
+def injection_search(cohort: Observations) -> dict[int, float]:
     """For each size tried, its average precision on outliers planted in 1% of cells."""
-    rng, logs = np.random.default_rng(seed), cohort.logs()
+    rng, logs = np.random.default_rng(0), cohort.logs()
     planted = (rng.random(logs.shape) < 0.01) & ~np.isnan(logs)
     z = rng.lognormal(np.log(3), np.log(1.6), logs.shape) * rng.choice([-1, 1], logs.shape)
     shift = z * np.nanstd(logs, axis=1, keepdims=True)

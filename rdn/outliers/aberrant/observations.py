@@ -22,7 +22,7 @@ class Observations:
     noise: Floats | None = None  # the known measurement variance of continuous values
 
     def logs(self, dtype: type[np.floating[Any]] = np.float64) -> Floats:
-        """A new array, with each gene's values side by side in memory."""
+        """The logs in a new array, with each gene's values side by side in memory."""
         logs = np.empty(self.values.shape, dtype)
         for block in gene_blocks(logs):  # A file's values lie sample by sample; this turns them.
             part = self.values[block].astype(dtype)
@@ -47,14 +47,14 @@ class Predictions(NamedTuple):
 
 
 def p_value(below: Floats, above: Floats, alternative: str) -> Floats:
-    """From the chances of a value at most, and at least, as large as the one seen."""
+    """A p-value from the chances of a value at most, and at least, as large as the one seen."""
     if alternative == "both":
         return np.minimum(2 * np.minimum(below, above), 1)
     return below if alternative == "less" else above
 
 
 def t_p_value(z: Floats, freedom: float, alternative: str) -> Floats:
-    """Interpolated, to a millionth of itself: the exact tail would take most of a run's time."""
+    """A p-value of t, interpolated to a millionth of itself, as the exact one is slow."""
     log_tails, slopes = _t_table(freedom)
     place = np.arcsinh(np.abs(z, dtype=float)) * (_T_GRID / _T_REACH)
     index = np.fmin(place, _T_GRID - 1).astype(np.intp)
@@ -78,7 +78,7 @@ def fill_with_means(values: Floats) -> Floats:
 
 
 def row_means(values: Floats, where: Bools | None = None) -> Floats:
-    """Of the values that are not NaN; 0 if there is none."""
+    """Each row's mean over its values that are not NaN, or 0 if there is none."""
     known = ~np.isnan(values) if where is None else where & ~np.isnan(values)
     return values.sum(axis=1, where=known, dtype=float) / np.maximum(known.sum(axis=1), 1)
 
@@ -90,10 +90,10 @@ def nb_deviance(counts: Floats, mean: Floats, theta: Floats) -> Floats:
 
 
 def gene_blocks(values: Floats) -> list[slice]:
-    """Small enough to stay in the processor's cache."""
+    """Blocks of rows that are small enough to stay in the processor's cache."""
     return blocks(len(values), max(2**16 // values.shape[1], 16))
 
 
 def true_cells(mask: Bools) -> tuple[Ints, Ints]:
-    """`np.nonzero`, which takes ten times as long for a matrix."""
+    """The rows and columns that `np.nonzero` gives, in a tenth of its time."""
     return np.divmod(np.flatnonzero(mask), mask.shape[1])

@@ -64,7 +64,7 @@ def _group_fit(content: dict[str, Any], method: str) -> GroupFit:
 
 
 def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
-    """Its one group has one stratum, and what the method has gained since is set to no effect."""
+    """A fit of format 1 has one group and one stratum, and later adjustments have no effect."""
     preparation, model = group(old, "recipe"), group(old, "model")
     genes, no_signal = len(preparation["genes"]), np.zeros(0)
     parts: dict[str, dict[str, Any]] = {
