@@ -34,7 +34,7 @@ def genes(**options: Any) -> None:
 def aberrant(**options: Any) -> None:
     from rdn.workflows.aberrant.workflow import aberrant_command
 
-    calls = aberrant_command(AberrantCommand(**options)).findings.calls
+    calls = aberrant_command(AberrantCommand(**options)).found.calls
     found = f"Made {counted(len(calls), 'call')} in {counted(calls.sampleID.nunique(), 'sample')}"
     log.info("%s; see %s", found, Path(options["out"], "calls.tsv"))
 

@@ -16,14 +16,14 @@ from benchmarks.planted.counts import EVENTS, halve_counts, plant_events
 from benchmarks.planted.gene_nulls import NULLS
 from benchmarks.planted.matrices import simulate_logs
 from rdn import InputError, figures
+from rdn.false_discovery import benjamini_yekutieli
 from rdn.io.genes.gtf import read_gtf
 from rdn.outliers.aberrant import autoencoder
-from rdn.outliers.aberrant.adjustment import AdjustedPValues
 from rdn.outliers.aberrant.conditional import fit_conditional
+from rdn.outliers.aberrant.fit import find_replicates
 from rdn.outliers.aberrant.likelihoods import NegativeBinomial, StudentT
 from rdn.outliers.aberrant.observations import Observations, t_p_value
 from rdn.outliers.aberrant.saved import load_fit
-from rdn.outliers.groups import find_replicates
 from rdn.simulation.cohorts import simulate_counts
 
 COUNTS = simulate_counts(genes=600, samples=60)
@@ -52,10 +52,6 @@ def top(result):
 def observations(values, is_counts):
     samples = values.shape[1]
     return Observations(np.asarray(values), is_counts, np.ones(samples), np.ones((samples, 1)))
-
-
-def benjamini_yekutieli(p_values):
-    return AdjustedPValues(p_values).at(*np.indices(p_values.shape))
 
 
 @given(st.integers(0, 1000))
@@ -265,8 +261,8 @@ def test_missing_values_and_known_noise():
 
 def test_the_end_of_a_chain_of_close_samples_is_no_replicate():
     places = np.r_[0, 2, 4, 5, 6, 50, 52, np.arange(100, 300, 10)]
-    distances = np.abs(places[:, None] - places) + np.diag(np.full(len(places), np.inf))
-    assert find_replicates(distances, np.arange(len(places)), []).tolist() == [5, 6]
+    distances = np.abs(places[:, None] - places)
+    assert find_replicates(distances) == [5, 6]
 
 
 def test_a_twin_in_the_fit_does_not_hide_an_outlier(tmp_path, caplog):

@@ -1,5 +1,4 @@
 """Aberrant expression: one gene in one sample, under variation that many genes share."""
 
-DEFAULT_ALPHA = 0.05
 # Of alpha. Among all genes, Benjamini and Yekutieli's caution leaves more than this much unspent.
 CANDIDATES_SHARE = 0.5

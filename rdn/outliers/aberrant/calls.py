@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from rdn.arrays import Bools, Floats, Ints
-from rdn.outliers.aberrant import CANDIDATES_SHARE, DEFAULT_ALPHA
-from rdn.outliers.aberrant.adjustment import AdjustedPValues
+from rdn.false_discovery import benjamini_yekutieli
+from rdn.options.aberrant import AberrantOptions
+from rdn.outliers.aberrant import CANDIDATES_SHARE
 from rdn.outliers.aberrant.deviations import deviations_in
-from rdn.outliers.aberrant.fit import ScoredSamples
+from rdn.outliers.aberrant.fit import ScoredSamples, Standing
 from rdn.outliers.aberrant.gene_summary import corrected, fold_changes
 from rdn.outliers.aberrant.observations import true_cells
 from rdn.outliers.shared_states import SharedState, find_shared_states
@@ -22,7 +23,6 @@ CALL_COLUMNS = (
     *("padj_rank", "expected", "suspect_sample"),
 )
 _FLOOD_SHARE, _FLOOD_CALLS = 0.005, 10
-_NOISY = 2  # times the usual spread
 
 
 class Suspicion(Enum):
@@ -39,8 +39,7 @@ class Findings:
     """Matrices are (genes, samples). Methods that take `genes` and `samples` broadcast them."""
 
     scored: ScoredSamples
-    alpha: float
-    min_z: float
+    options: AberrantOptions
     has_bad_verdict: Bools  # per sample
     symbols: list[str] | None = None  # per gene
     candidates: Bools | None = None
@@ -51,21 +50,23 @@ class Findings:
 
     @property
     def fold_change_scale(self) -> str:
-        return "expression" if self.scored.signal is None else "signal"
+        has_line = len(self.scored.fit.groups[0].summary.signal_slope)
+        return "signal" if has_line and self.scored.observed.signal is not None else "expression"
 
     @cached_property
-    def adjusted(self) -> AdjustedPValues:
-        return AdjustedPValues(self.scored.predictions.p_values)
+    def adjusted(self) -> Floats:
+        return benjamini_yekutieli(self.scored.predictions.p_values)
 
     @cached_property
-    def adjusted_among_candidates(self) -> AdjustedPValues | None:
-        if self.candidates is None:
-            return None
-        return AdjustedPValues(self.scored.predictions.p_values, self.candidates)
+    def adjusted_among_candidates(self) -> Floats:
+        p_values = self.scored.predictions.p_values
+        return benjamini_yekutieli(np.where(np.asarray(self.candidates), p_values, np.nan))
 
     @cached_property
     def states(self) -> list[SharedState]:
-        return find_shared_states(deviations_in(self.scored), self.scored.is_replicate)
+        replicates = Standing.FITTED_REPLICATE, Standing.SPARED_REPLICATE
+        is_replicate = np.isin(self.scored.standing, replicates)
+        return find_shared_states(deviations_in(self.scored), is_replicate)
 
     @cached_property
     def in_state(self) -> Bools:
@@ -76,36 +77,31 @@ class Findings:
         return inside
 
     @cached_property
-    def _left_to_state(self) -> Bools:
-        """A candidate can be called all the same."""
-        return self.in_state if self.candidates is None else self.in_state & ~self.candidates
-
-    @cached_property
     def aberrant(self) -> Bools:
-        return self._called(self.alpha, self.min_z)
+        return self._called(self.options.alpha, self.options.min_z)
 
     def _called(self, alpha: float, min_z: float) -> Bools:
-        called = self.adjusted.at_most(alpha)
-        if self.adjusted_among_candidates is not None:
-            called |= self.adjusted_among_candidates.at_most(alpha * CANDIDATES_SHARE)
-        called &= ~self._left_to_state
+        called = np.ascontiguousarray(self.adjusted <= alpha) & ~self.in_state
+        if self.candidates is not None:  # A candidate can be called even inside a state.
+            called |= self.candidates & (self.adjusted <= alpha)
+            called |= self.adjusted_among_candidates <= alpha * CANDIDATES_SHARE
         cells = true_cells(called)
         called[cells] = np.abs(self.z_scores(*cells)) >= min_z
         return called
 
     @cached_property
     def suspicions(self) -> list[Suspicion | None]:
-        """For each sample, the first that holds."""
+        """The first suspicion that holds of each sample."""
         genes, samples = map(np.arange, self.scored.observed.values.shape)
         cells = genes[:: max(len(genes) // 1000, 1), None], samples
         z = np.nan_to_num(self.z_scores(*cells)).clip(-4, 4)  # A few outliers are not noise.
         if self.scored.observed.is_counts:  # A silent gene's z-score only follows the depth.
             z[self._summary("mean_raw", *cells) == 0] = 0
-        calls = (self.adjusted.at_most(DEFAULT_ALPHA) & ~self.in_state).sum(axis=0)
+        calls = ((self.adjusted <= AberrantOptions.alpha) & ~self.in_state).sum(axis=0)
         holds = {
-            Suspicion.FAILED: self.scored.has_failed,
+            Suspicion.FAILED: self.scored.standing == Standing.FAILED,
             Suspicion.VERDICT: self.has_bad_verdict,
-            Suspicion.NOISY: np.mean(np.square(z), axis=0) > _NOISY**2,
+            Suspicion.NOISY: np.sqrt(np.mean(np.square(z), axis=0)) > 2,
             Suspicion.FLOODED: calls > max(_FLOOD_SHARE * len(genes), _FLOOD_CALLS),
         }
         return [next((why for why in holds if holds[why][each]), None) for each in samples]
@@ -122,20 +118,20 @@ class Findings:
         observed, expected = self.scored.observed, self.scored.predictions.expected
         cells = genes, samples
         changes = fold_changes(observed.values[cells], expected[cells], observed.is_counts)
-        return np.where(self.scored.has_failed[samples], np.nan, changes)
+        return np.where(self.scored.standing[samples] == Standing.FAILED, np.nan, changes)
 
     def z_scores(self, genes: Ints, samples: Ints) -> Floats:
         mean, sd = (self._summary(name, genes, samples) for name in ("change_mean", "change_sd"))
         return (self._tested_changes(genes, samples) - mean) / sd
 
     def fold_changes(self, genes: Ints, samples: Ints) -> Floats:
-        """In log2, on the `fold_change_scale`."""
-        if self.scored.signal is None:
+        """The log2 fold changes, on the `fold_change_scale`."""
+        if (signal := self.scored.observed.signal) is None or self.fold_change_scale != "signal":
             return self._tested_changes(genes, samples)
         expected = self.scored.predictions.expected[genes, samples]
         expected = expected * self._summary("signal_slope", genes, samples)
         expected += self._summary("signal_intercept", genes, samples)
-        return self.scored.signal[genes, samples] - expected
+        return signal[genes, samples] - expected
 
     def corrected(self, genes: Ints, samples: Ints) -> Floats:
         observed, expected = self.scored.observed, self.scored.predictions.expected
@@ -144,13 +140,13 @@ class Findings:
 
     @cached_property
     def theta(self) -> Floats:
-        """(groups, genes)"""
+        """The dispersions as (groups, genes), which are NaN for continuous data."""
         theta = np.array([each.model.theta for each in self.scored.fit.groups])
         return theta if self.scored.observed.is_counts else np.full(theta.shape, np.nan)
 
     @cached_property
     def calls(self) -> pd.DataFrame:
-        return self.calls_at(self.alpha, self.min_z)
+        return self.calls_at(self.options.alpha, self.options.min_z)
 
     def calls_at(self, alpha: float, min_z: float) -> pd.DataFrame:
         table = self.describe(*true_cells(self._called(alpha, min_z)))
@@ -165,7 +161,7 @@ class Findings:
             np.array(self.genes, object)[genes],
             np.array(scored.samples, object)[samples],
             scored.predictions.p_values[cells],
-            self.adjusted.at(*cells),
+            self.adjusted[cells],
             self.z_scores(*cells),
             self.fold_changes(*cells),
             values.astype(int) if is_whole else values,
@@ -181,18 +177,17 @@ class Findings:
             self.is_suspect[samples],
         )
         table = pd.DataFrame(dict(zip(CALL_COLUMNS, columns, strict=True)))
-        if self.adjusted_among_candidates is not None:
-            table["padjust_candidates"] = self.adjusted_among_candidates.at(*cells)
+        if self.candidates is not None:
+            table["padjust_candidates"] = self.adjusted_among_candidates[cells]
         if self.symbols is not None:
             table["symbol"] = np.array(self.symbols, object)[genes]
         return table
 
     def _ranks(self, genes: Ints, samples: Ints) -> Floats:
-        """Of the adjusted p-value within its sample. Ties share their mean rank."""
+        """The rank of each adjusted p-value within its sample. Ties share their mean rank."""
         ranks = np.empty(len(genes))
         for sample in np.unique(samples):
-            own = samples == sample
-            column = self.adjusted.at(np.arange(len(self.genes)), np.array(sample))
+            own, column = samples == sample, self.adjusted[:, sample]
             wanted = column[genes[own]]
             ordered = np.sort(column[column <= np.fmax.reduce(wanted)])
             ranks[own] = (

@@ -20,7 +20,7 @@ Each adjustment is here because the benchmarks lose precision or their error rat
 because saved fits were made with it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -197,10 +197,9 @@ def _leave_each_out(
             total = np.maximum(spread.total[rows] + (predicted**2 - centred**2) / samples, 0)
             variance = spread.drawn_to(total, own) * variance + spread.sampling[rows] * carried
             predicted += covariance.effects[rows] @ covariance.basis.T
+            observed = replace(cohort, values=cohort.values[rows])
             unusual = None if noise is None else noise[rows]
-            raw, expected[rows] = _standardize(
-                cohort.genes(rows), predicted, variance, unusual, trend
-            )
+            raw, expected[rows] = _standardize(observed, predicted, variance, unusual, trend)
             bounded = np.nan_to_num(raw.clip(-3, 3), copy=False)
             cubes = bounded * bounded * bounded
             spread.skew[rows] = cubes.mean(axis=1, keepdims=True)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rdn.arrays import Floats, Ints
-from rdn.outliers.aberrant.fit import ScoredSamples
+from rdn.outliers.aberrant.fit import ScoredSamples, Standing
 from rdn.outliers.aberrant.observations import Observations, gene_blocks, nb_deviance, true_cells
 from rdn.outliers.shared_states import STRONG, WEAK
 
@@ -23,8 +23,9 @@ def deviations_in(scored: ScoredSamples) -> NDArray[np.int8]:
     deviations, cells = np.zeros(p_values.shape, np.int8), true_cells(p_values < _WEAK_P)
     side = np.sign(scored.observed.values[cells] - expected[cells])
     deviations[cells] = side * np.where(p_values[cells] < _WEAK_P**2, STRONG, WEAK)
-    for group in np.flatnonzero(np.bincount(scored.group, ~scored.has_failed) * _FEW >= 2):
-        samples = np.flatnonzero((scored.group == group) & ~scored.has_failed)
+    is_tested = scored.standing != Standing.FAILED
+    for group in np.flatnonzero(np.bincount(scored.group, is_tested) * _FEW >= 2):
+        samples = np.flatnonzero((scored.group == group) & is_tested)
         genes, places, side = _far_from_median(scored.observed.samples(samples))
         few = np.bincount(genes)[genes] <= _FEW * len(samples)
         deviations[genes[few], samples[places[few]]] = STRONG * side[few]

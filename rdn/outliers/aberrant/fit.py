@@ -1,25 +1,39 @@
 """Fitting a cohort, group by group, and scoring samples against the fit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from enum import IntEnum, auto
 
 import numpy as np
-import pandas as pd
 
-from rdn.arrays import Bools, Floats, Ints
+from rdn.arrays import Bools, Floats, Ints, Strings, connected_parts
 from rdn.errors import InputError, listed
+from rdn.options.aberrant import AberrantOptions
 from rdn.outliers.aberrant.autoencoder import AutoencoderFit, fit_autoencoder
 from rdn.outliers.aberrant.conditional import ConditionalFit, fit_conditional
 from rdn.outliers.aberrant.gene_summary import GeneSummary, summarize_genes
 from rdn.outliers.aberrant.latent_size import choose_latent_size
 from rdn.outliers.aberrant.observations import Observations, Predictions, row_means
-from rdn.outliers.aberrant.preparation import Measurements, Preparation, prepare
-from rdn.outliers.groups import find_replicates, some_genes, split_into_groups, squared_distances
+from rdn.outliers.aberrant.preparation import Preparation, prepare
+from rdn.structure.dataset import Dataset
 
-MIN_SAMPLES = 10
-_ROOMY = 15  # A group can spare its replicates if this many samples remain.
+MIN_SAMPLES = 10  # A group needs half as many, and can spare its replicates with half as many more.
+_REPLICATE = 0.3  # of the squared distance between neighbours
 # A library has failed if it has under this share of the cohort's reads, and of a typical gene under
 # this many. Its logarithms are then mostly counting noise, from which nothing can be predicted.
 _FAILED_SHARE, _FAILED_COUNT = 0.02, 10
+
+_Part = tuple[Ints, Predictions]  # some samples, and what is predicted of them
+
+
+class Standing(IntEnum):
+    """How a sample stands to the fit. Only the first two are in it."""
+
+    FITTED = auto()
+    FITTED_REPLICATE = auto()
+    SPARED_REPLICATE = auto()
+    STRAY = auto()  # too unlike every group to be fitted with it
+    NEW = auto()
+    FAILED = auto()  # a library of too few reads, which is not tested
 
 
 @dataclass(frozen=True)
@@ -46,150 +60,89 @@ class ScoredSamples:
     fit: CohortFit
     samples: list[str]
     observed: Observations
-    signal: Floats | None  # if the fit has that scale too
     predictions: Predictions
-    # Per sample:
-    group: Ints  # its place in the fit's groups
-    in_fit: Bools
-    is_replicate: Bools
-    is_stray: Bools  # too unlike every group to be fitted with it
-    has_failed: Bools  # a library of too few reads, which is not tested
-    q_search: dict[int, float] = field(default_factory=dict)
+    group: Ints  # each sample's place in the fit's groups
+    standing: Ints
+    q_search: dict[int, float]
+
+    @property
+    def in_fit(self) -> Bools:
+        return self.standing <= Standing.FITTED_REPLICATE
 
 
 def fit_cohort(
-    data: Measurements,
+    data: Dataset,
     held_out: Bools,
-    *,
-    method: str,
-    alternative: str,
-    q: int | str = "threshold",
-    lengths: Floats | None = None,
-    min_fpkm: float = 0,
+    tissues: Ints,
+    distances: Floats,
+    options: AberrantOptions,
+    lengths: Floats | None,
 ) -> ScoredSamples:
-    """The `held_out` samples are scored against the fit of the others."""
-    if method == "autoencoder" and data.kind != "counts":
-        raise InputError(
-            f"the autoencoder is for counts, and would make false calls on {data.kind} values. "
-            "Use the default, --method conditional."
-        )
-    has_failed = _has_failed(data, np.quantile(data.values.sum()[~held_out], 0.75))
-    held_out = held_out | has_failed
-    names, usable = data.values.columns.tolist(), np.flatnonzero(~held_out)
-    if has_failed.any() and len(usable) < MIN_SAMPLES:
-        raise InputError(
-            f"{listed(data.values.columns[has_failed].tolist())} had too few reads, which leaves "
-            f"{len(usable)} samples; the fit needs {MIN_SAMPLES}"
-        )
-    preparation = prepare(data, ~held_out, lengths, min_fpkm)
-    data = data.in_order(
-        data.values.index.get_indexer(pd.Index(preparation.genes)), preparation.genes
-    )
-    observed, signal = preparation.observe(data), _signal(data)
-    _check_design(observed.design[usable], [names[each] for each in usable])
-    distances = squared_distances(observed.genes(some_genes(len(observed.values))).logs())
-    members: list[Ints] = [usable]
-    if method == "conditional":
-        members = split_into_groups(distances, usable, observed.design.shape[1] - 1)
-    is_stray, is_replicate = ~held_out, np.zeros(len(names), np.bool_)
-    group = np.full(len(names), -1)
-    fits: list[GroupFit] = []
-    parts: list[tuple[Ints, Predictions]] = []
+    """Fit all but the `held_out` samples, and score all, given their structure."""
+    standing = _first_standing(data, held_out)
+    usable, is_default = standing == Standing.STRAY, options.method == "conditional"
+    preparation, rows = prepare(data, usable, options, lengths)
+    observed = preparation.observe(data, rows)
+    _check_design(observed.design[usable], np.array(data.names)[usable])
+    fewest = MIN_SAMPLES // 2 + observed.design.shape[1] - 1  # Each covariate costs a sample.
+    fit, group = CohortFit(preparation, []), np.full(len(usable), -1)
+    parts: list[_Part] = []
     q_search: dict[int, float] = {}
-    for samples in members:
-        replicates = find_replicates(distances, samples, names)
-        is_stray[samples], is_replicate[replicates] = False, True
-        if method == "conditional" and len(samples) - len(replicates) >= _ROOMY:
+    for samples in _members(np.where(is_default, tissues, 0), usable, fewest):
+        replicates = samples[find_replicates(np.square(distances[np.ix_(samples, samples)]))]
+        standing[samples], standing[replicates] = Standing.FITTED, Standing.FITTED_REPLICATE
+        if is_default and len(samples) - len(replicates) >= 1.5 * MIN_SAMPLES:
             samples = np.setdiff1d(samples, replicates)
-        cohort = observed.samples(samples)
+            standing[replicates] = Standing.SPARED_REPLICATE
+        cohort, group[samples] = observed.samples(samples), len(fit.groups)
         centre = row_means(cohort.logs(np.float32))
         model: ConditionalFit | AutoencoderFit
-        if method == "conditional":
-            model, predictions = fit_conditional(cohort, alternative)
+        if is_default:
+            model, predictions = fit_conditional(cohort, options.alternative)
         else:
-            size, q_search = choose_latent_size(cohort, q)
-            model, predictions = fit_autoencoder(cohort, size, alternative)
-        summary = summarize_genes(
-            cohort, predictions, None if signal is None else signal[:, samples]
-        )
-        group[samples] = len(fits)
-        fits.append(GroupFit(centre, model, summary))
+            size, q_search = choose_latent_size(cohort, options.q)
+            model, predictions = fit_autoencoder(cohort, size, options.alternative)
+        fit.groups.append(GroupFit(centre, model, summarize_genes(cohort, predictions)))
         parts.append((samples, predictions))
-    in_fit, fit = group >= 0, CohortFit(preparation, fits)
-    if not in_fit.all():
-        group[~in_fit] = _nearest_groups(fit, observed.samples(~in_fit))
-    is_new = ~in_fit & ~has_failed
-    for number in np.flatnonzero(np.bincount(group[is_stray]) > 1):
-        # Strays may be of one kind, and then predict each other better than their group does.
-        samples = np.flatnonzero((group == number) & (in_fit | is_stray))
-        together, own = (
-            fit_conditional(observed.samples(samples), alternative)[1],
-            is_stray[samples],
+    predictions = _predict_the_rest(fit, observed, group, standing, parts, options.alternative)
+    return ScoredSamples(fit, data.names, observed, predictions, group, standing, q_search)
+
+
+def score_against(fit: CohortFit, data: Dataset, rows: Ints, alternative: str) -> ScoredSamples:
+    """Score samples against a saved fit, whose genes are these `rows` of the data."""
+    observed, group = fit.preparation.observe(data, rows), np.full(len(data.names), -1)
+    has_failed = _has_failed(observed.values, fit.groups[0].summary.mean_raw.sum())
+    standing = np.where(has_failed & observed.is_counts, Standing.FAILED, Standing.NEW)
+    predictions = _predict_the_rest(fit, observed, group, standing, [], alternative)
+    return ScoredSamples(fit, data.names, observed, predictions, group, standing, {})
+
+
+def _first_standing(data: Dataset, held_out: Bools) -> Ints:
+    """A sample that could be fitted is a stray until a group takes it."""
+    standing, counts = np.where(held_out, Standing.NEW, Standing.STRAY), data.original.to_numpy()
+    if data.kind == "counts" and not held_out.all():
+        usual_reads = np.quantile(counts.sum(axis=0, where=counts > 0)[~held_out], 0.75)
+        standing[_has_failed(counts, usual_reads)] = Standing.FAILED
+    if (usable := np.sum(standing == Standing.STRAY)) < MIN_SAMPLES:
+        failed = np.array(data.names)[standing == Standing.FAILED].tolist()
+        raise InputError(
+            (f"{listed(failed)} had too few reads, so " if failed else "")
+            + f"the fit has {usable} samples, and needs {MIN_SAMPLES}; 30 or more are advisable. "
+            "To score samples against a saved cohort, use --fit."
         )
-        parts.append((samples[own], Predictions(*(each[:, own] for each in together))))
-        is_new[samples] = False
-    parts += _score_new(fit, observed, group, is_new, alternative)
-    parts += _untested(fit, observed, group, has_failed)
-    return ScoredSamples(
-        fit,
-        names,
-        observed,
-        signal,
-        _joined(parts),
-        group,
-        in_fit,
-        is_replicate,
-        is_stray,
-        has_failed,
-        q_search,
-    )
+    return standing
 
 
-def score_against(fit: CohortFit, data: Measurements, alternative: str) -> ScoredSamples:
-    """`data` has the fit's genes as its rows."""
-    observed, names = fit.preparation.observe(data), data.values.columns.tolist()
-    group, none = _nearest_groups(fit, observed), np.zeros(len(names), np.bool_)
-    has_failed = _has_failed(data, fit.groups[0].summary.mean_raw.sum())
-    parts = _score_new(fit, observed, group, ~has_failed, alternative)
-    predictions = _joined(parts + _untested(fit, observed, group, has_failed))
-    signal = _signal(data) if len(fit.groups[0].summary.signal_slope) else None
-    return ScoredSamples(
-        fit, names, observed, signal, predictions, group, none, none, none, has_failed
-    )
-
-
-def _has_failed(data: Measurements, usual_reads: float) -> Bools:
-    failed = (data.values.sum().to_numpy() < _FAILED_SHARE * usual_reads) & (data.kind == "counts")
-    failed[failed] = data.values.loc[:, failed].median() < _FAILED_COUNT
+def _has_failed(counts: Floats, usual_reads: float) -> Bools:
+    failed = counts.sum(axis=0, where=counts > 0) < _FAILED_SHARE * usual_reads
+    failed[failed] = np.nanmedian(counts[:, failed], axis=0) < _FAILED_COUNT
     return failed
 
 
-def _untested(
-    fit: CohortFit, observed: Observations, group: Ints, has_failed: Bools
-) -> list[tuple[Ints, Predictions]]:
-    """A failed library is expected to spread its reads as its group does, and gets no p-value.
-
-    Its size factor is corrected in place, since a median of ratios overlooks the many zeros.
-    """
-    parts = []
-    for sample in np.flatnonzero(has_failed):
-        counts, mean = observed.values[:, sample], fit.groups[group[sample]].summary.mean_raw
-        observed.size[sample] = np.nansum(counts) / mean.sum(where=~np.isnan(counts))
-        expected = mean[:, None] * observed.size[sample]
-        parts.append((np.array([sample]), Predictions(expected, np.full(expected.shape, np.nan))))
-    return parts
-
-
-def _signal(data: Measurements) -> Floats | None:
-    return None if data.signal is None or data.kind != "log" else data.signal.to_numpy(float)
-
-
-def _check_design(design: Floats, names: list[str]) -> None:
+def _check_design(design: Floats, names: Strings) -> None:
     samples, columns = design.shape
-    if samples - columns + 1 < MIN_SAMPLES:
-        raise InputError(
-            f"with these covariates, the fit needs {MIN_SAMPLES + columns - 1} samples"
-        )
+    if samples < (needed := MIN_SAMPLES + columns - 1):
+        raise InputError(f"with these covariates, the fit needs {needed} samples")
     if np.linalg.matrix_rank(design) < columns:
         raise InputError("one covariate follows from the others; leave it out")
     leverage = np.square(np.linalg.qr(design)[0]).sum(axis=1)
@@ -197,29 +150,58 @@ def _check_design(design: Floats, names: list[str]) -> None:
         raise InputError(f"no other sample shares the covariates of {names[leverage.argmax()]}")
 
 
-def _nearest_groups(fit: CohortFit, new: Observations) -> Ints:
-    logs = new.logs()
-    distances = [np.nanvar(logs - each.centre[:, None], axis=0) for each in fit.groups]
-    return np.array(distances).argmin(axis=0)
+def _members(tissues: Ints, usable: Bools, fewest: int) -> list[Ints]:
+    """The samples of each fit, largest first. Strays and small tissues are pooled if enough."""
+    sizes = np.bincount(tissues[usable] + 1, minlength=tissues.max() + 2)
+    pools = np.where(sizes[tissues + 1] >= fewest, tissues, -1)
+    members = [np.flatnonzero(usable & (pools == each)) for each in np.unique(pools)]
+    return sorted((each for each in members if len(each) >= fewest), key=len, reverse=True)
 
 
-def _score_new(
-    fit: CohortFit, observed: Observations, group: Ints, is_new: Bools, alternative: str
-) -> list[tuple[Ints, Predictions]]:
-    """The new samples of each group, and their predictions from its fit."""
-    members = [np.flatnonzero(is_new & (group == number)) for number in range(len(fit.groups))]
-    return [
-        (samples, each.model.score(observed.samples(samples), alternative))
-        for each, samples in zip(fit.groups, members, strict=True)
-        if len(samples)
-    ]
+def find_replicates(squares: Floats) -> list[int]:
+    """The pairs and triples that lie much closer than a group's samples do, by squared distance.
+
+    More than three that lie close together are a sort of their own, which the fit must learn.
+    """
+    usual = np.median(np.partition(squares, 1)[:, 1])
+    parts = connected_parts(squares < _REPLICATE * usual)
+    return [place for part in parts if len(part) in (2, 3) for place in part]
 
 
-def _joined(parts: list[tuple[Ints, Predictions]]) -> Predictions:
-    if len(parts) == 1:
+def _predict_the_rest(
+    fit: CohortFit,
+    observed: Observations,
+    group: Ints,
+    standing: Ints,
+    parts: list[_Part],
+    alternative: str,
+) -> Predictions:
+    """Give each sample outside the fit its nearest `group`, in place, and complete the `parts`."""
+    if (outside := group < 0).any():
+        logs = observed.samples(outside).logs()
+        spreads = [np.nanvar(logs - each.centre[:, None], axis=0) for each in fit.groups]
+        group[outside] = np.argmin(spreads, axis=0)
+    elif len(parts) == 1:
         return parts[0][1]
-    shape = len(parts[0][1].expected), sum(len(samples) for samples, _ in parts)
-    joined = Predictions(np.empty(shape, np.float32), np.empty(shape))
+    for number, each in enumerate(fit.groups):
+        is_stray = (group == number) & (standing == Standing.STRAY)
+        is_new = (group == number) & outside & (standing != Standing.FAILED)
+        if is_stray.sum() > 1:  # They may be of one sort, and then predict each other best.
+            both = (group == number) & ~outside | is_stray
+            together = fit_conditional(observed.samples(both), alternative)[1]
+            own = Predictions(*(matrix[:, is_stray[both]] for matrix in together))
+            parts.append((np.flatnonzero(is_stray), own))
+            is_new &= ~is_stray
+        if len(samples := np.flatnonzero(is_new)):
+            parts.append((samples, each.model.score(observed.samples(samples), alternative)))
+    shape = observed.values.shape
+    joined = Predictions(np.empty(shape, np.float32), np.full(shape, np.nan))
     for samples, part in parts:
         joined.expected[:, samples], joined.p_values[:, samples] = part
+    # A failed library should spread its reads as its group does. Its size factor is corrected,
+    # since a median of ratios overlooks the many zeros.
+    for sample in np.flatnonzero(standing == Standing.FAILED):
+        counts, mean = observed.values[:, sample], fit.groups[group[sample]].summary.mean_raw
+        observed.size[sample] = np.nansum(counts) / mean.sum(where=~np.isnan(counts))
+        joined.expected[:, sample] = mean * observed.size[sample]
     return joined

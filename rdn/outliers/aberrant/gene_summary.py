@@ -7,8 +7,6 @@ import numpy as np
 from rdn.arrays import Floats
 from rdn.outliers.aberrant.observations import Observations, Predictions, gene_blocks, row_means
 
-_ORDINARY = 1e-3  # the p-value above which a value helps to relate the two scales
-
 
 @dataclass(frozen=True)
 class GeneSummary:
@@ -33,16 +31,14 @@ def corrected(values: Floats, expected: Floats, typical: Floats, is_counts: bool
     return values - expected + typical
 
 
-def summarize_genes(
-    cohort: Observations, predictions: Predictions, signal: Floats | None
-) -> GeneSummary:
+def summarize_genes(cohort: Observations, predictions: Predictions) -> GeneSummary:
     parts = [
         _moments(cohort.values[block], predictions.expected[block], cohort.is_counts)
         for block in gene_blocks(cohort.values)
     ]
     line = np.zeros((2, 0))
-    if signal is not None:
-        ordinary = (predictions.p_values > _ORDINARY) & ~np.isnan(signal)
+    if (signal := cohort.signal) is not None:
+        ordinary = (predictions.p_values > 1e-3) & ~np.isnan(signal)
         level, signal_level = row_means(cohort.values, ordinary), row_means(signal, ordinary)
         centred = cohort.values - level[:, None]
         slope = row_means(centred * signal, ordinary) / (row_means(centred**2, ordinary) + 1e-9)

@@ -4,27 +4,23 @@ import numpy as np
 from scipy.special import betainc, digamma, gammaln
 
 from rdn.arrays import Floats
-from rdn.outliers.aberrant.observations import THETA_RANGE, Observations, p_value, t_p_value
+from rdn.outliers.aberrant.observations import THETA_RANGE, Observations, t_p_value
 
 
 class NegativeBinomial:
     """The predictor is ln(mean / size factor), and the dispersion is θ: variance μ + μ² / θ."""
 
     def __init__(self, observed: Observations) -> None:
-        self._known, self._counts, self._size = (
-            ~np.isnan(observed.values),
-            np.nan_to_num(observed.values),
-            observed.size,
-        )
+        self._known, self._counts = ~np.isnan(observed.values), np.nan_to_num(observed.values)
+        self._size = observed.size
 
     def expected(self, predictor: Floats) -> Floats:
         return self._size * np.exp(predictor.clip(-20, 25))
 
     def first_dispersion(self, predictor: Floats) -> Floats:
         excess = np.square(np.log((self._counts + 1) / (self.expected(predictor) + 1)))
-        return (1 / np.mean(excess + 1e-9, axis=1, keepdims=True, where=self._known)).clip(
-            *THETA_RANGE
-        )
+        variance = np.mean(excess + 1e-9, axis=1, keepdims=True, where=self._known)
+        return (1 / variance).clip(*THETA_RANGE)
 
     def widened(self, predictor: Floats, theta: Floats, factor: float) -> Floats:
         """The dispersion that multiplies the whole variance, counting noise included."""
@@ -34,9 +30,8 @@ class NegativeBinomial:
         """The log-likelihood's derivative by the predictor, and its curvature."""
         mean = self.expected(predictor)
         damping = self._known * theta / (theta + mean)
-        return damping * (self._counts - mean), damping * mean * (theta + self._counts) / (
-            theta + mean
-        )
+        curvature = damping * mean * (theta + self._counts) / (theta + mean)
+        return damping * (self._counts - mean), curvature
 
     def better_dispersion(self, predictor: Floats, theta: Floats) -> Floats:
         """One scoring step in ln θ, with the scores' own spread as the information."""
@@ -61,7 +56,9 @@ class NegativeBinomial:
         above = np.where(
             counts > 0, betainc(np.maximum(counts, 1e-9), theta, mean / (theta + mean)), 1
         )
-        return np.where(self._known, p_value(below, above, alternative), np.nan)
+        both = np.minimum(2 * np.minimum(below, above), 1)
+        chances = {"both": both, "less": below, "greater": above}
+        return np.where(self._known, chances[alternative], np.nan)
 
 
 class StudentT:

@@ -10,7 +10,7 @@ from scipy.special import stdtr
 from rdn.arrays import Bools, Floats, Ints, blocks
 
 THETA_RANGE = (0.01, 1000)
-_T_GRID, _T_REACH = 2**15, 8
+_T_GRID = np.linspace(0, 8, 2**15 + 1)  # in arcsinh(z)
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Observations:
     size: Floats  # per sample; ones for continuous data
     design: Floats  # (samples, columns): an intercept, then the covariates
     noise: Floats | None = None  # the known measurement variance of continuous values
+    signal: Floats | None = None  # the scale for fold changes, if it is another
 
     def logs(self, dtype: type[np.floating[Any]] = np.float64) -> Floats:
         """The logs in a new array, with each gene's values side by side in memory."""
@@ -29,16 +30,12 @@ class Observations:
             logs[block] = np.log1p(part / self.size.astype(dtype)) if self.is_counts else part
         return logs
 
-    def genes(self, chosen: slice | Ints) -> "Observations":
-        noise = None if self.noise is None else self.noise[chosen]
-        return Observations(self.values[chosen], self.is_counts, self.size, self.design, noise)
-
     def samples(self, chosen: Bools | Ints) -> "Observations":
-        if np.array_equal(np.arange(len(self.size))[chosen], np.arange(len(self.size))):
+        if len(self.size[chosen]) == len(self.size):
             return self  # A copy of a large cohort would be most of the memory used.
-        noise = None if self.noise is None else self.noise[:, chosen]
-        parts = (self.size[chosen], self.design[chosen], noise)
-        return Observations(self.values[:, chosen], self.is_counts, *parts)
+        layers = (None if each is None else each[:, chosen] for each in (self.noise, self.signal))
+        values, size, design = self.values[:, chosen], self.size[chosen], self.design[chosen]
+        return Observations(values, self.is_counts, size, design, *layers)
 
 
 class Predictions(NamedTuple):
@@ -46,18 +43,11 @@ class Predictions(NamedTuple):
     p_values: Floats  # NaN where the value is missing
 
 
-def p_value(below: Floats, above: Floats, alternative: str) -> Floats:
-    """A p-value from the chances of a value at most, and at least, as large as the one seen."""
-    if alternative == "both":
-        return np.minimum(2 * np.minimum(below, above), 1)
-    return below if alternative == "less" else above
-
-
 def t_p_value(z: Floats, freedom: float, alternative: str) -> Floats:
     """A p-value of t, interpolated to a millionth of itself, as the exact one is slow."""
     log_tails, slopes = _t_table(freedom)
-    place = np.arcsinh(np.abs(z, dtype=float)) * (_T_GRID / _T_REACH)
-    index = np.fmin(place, _T_GRID - 1).astype(np.intp)
+    place = np.arcsinh(np.abs(z, dtype=float)) / _T_GRID[1]
+    index = np.fmin(place, len(slopes) - 1).astype(np.intp)
     tail = np.exp(log_tails[index] + slopes[index] * (place - index))
     if alternative == "both":
         return 2 * tail
@@ -67,8 +57,7 @@ def t_p_value(z: Floats, freedom: float, alternative: str) -> Floats:
 @lru_cache(maxsize=4)
 def _t_table(freedom: float) -> tuple[Floats, Floats]:
     """The log tail is nearly straight in arcsinh(z), and beyond the table's end quite so."""
-    z = np.sinh(np.linspace(0, _T_REACH, _T_GRID + 1))
-    log_tails = np.log(np.maximum(stdtr(freedom, -z), np.finfo(float).tiny))
+    log_tails = np.log(np.maximum(stdtr(freedom, -np.sinh(_T_GRID)), np.finfo(float).tiny))
     return log_tails, np.diff(log_tails)
 
 

@@ -1,7 +1,6 @@
 """From a matrix to `Observations`: the kind of data, which genes to test, and the covariates."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,37 +9,16 @@ from numpy.typing import NDArray
 from rdn.arrays import Bools, Floats, Ints
 from rdn.errors import InputError
 from rdn.io.tables.columns import check_numbers, has_labels, typed_column
+from rdn.io.tables.sample_sheet import require_column
+from rdn.options.aberrant import AberrantOptions
 from rdn.outliers.aberrant.observations import Observations
 from rdn.structure import transform
+from rdn.structure.dataset import Dataset
 
 MIN_GENES = 50
 MAX_MISSING = 0.3
 
 Coding = list[str] | list[float]  # a factor's levels, or a number's mean and SD
-
-
-@dataclass(frozen=True)
-class Measurements:
-    """A matrix as it was read. The frames are (genes, samples), and alike in their names."""
-
-    values: pd.DataFrame
-    kind: str
-    is_normalized: bool = False  # by rdn, so that its samples are equally bright
-    stderr: pd.DataFrame | None = None
-    signal: pd.DataFrame | None = None  # the scale for fold changes, if it is another
-    covariates: Mapping[str, list[str]] = field(default_factory=dict)  # a label per sample
-    has_unmeasured_zeros: bool = False  # They are missing values by now.
-
-    def in_order(self, places: Ints, genes: list[str]) -> "Measurements":
-        """The rows at `places`, named `genes`. A place of -1 gives missing values."""
-
-        def pick(frame: pd.DataFrame) -> pd.DataFrame:
-            if not np.array_equal(places, np.arange(len(frame))):
-                frame = frame.reset_index(drop=True).reindex(places)
-            return frame.set_axis(genes)
-
-        stderr, signal = (None if f is None else pick(f) for f in (self.stderr, self.signal))
-        return replace(self, values=pick(self.values), stderr=stderr, signal=signal)
 
 
 @dataclass(frozen=True)
@@ -55,13 +33,11 @@ class Preparation:
     covariates: dict[str, Coding]
     has_unmeasured_zeros: bool = False
 
-    def observe(self, data: Measurements) -> Observations:
-        """`data` has these `genes` as its rows."""
-        values: Floats = data.values.to_numpy(float)
-        size: Floats = np.ones(values.shape[1])
+    def observe(self, data: Dataset, rows: Ints) -> Observations:
+        """The values of these `genes`, which are in the `rows` of the data."""
+        values, size = in_rows(data.original.to_numpy(), rows), np.ones(len(data.names))
         if (empty := ~((values > 0) | (values < 0)).any(axis=0)).any():
-            name = data.values.columns[int(empty.argmax())]
-            raise InputError(f"sample {name} has only zeros; leave it out")
+            raise InputError(f"sample {data.names[empty.argmax()]} has only zeros; leave it out")
         if self.kind == "counts":
             size = transform.size_factors(values.T, self.reference)
         elif self.kind == "linear":
@@ -73,16 +49,18 @@ class Preparation:
             values, _ = transform.log_values(values, "logit")
         elif len(self.reference):
             values = transform.even_brightness(values.T, self.reference, self.offset).T
-        noise = None
-        if data.stderr is not None and self.kind == "log":
-            noise = np.nan_to_num(np.square(data.stderr.to_numpy(float)))
-        design = np.column_stack([np.ones(len(size)), *self._coded(data.covariates)])
-        return Observations(values, self.kind == "counts", size, design, noise)
+        stderr, signal = (
+            in_rows(layer.T, rows) if layer is not None and self.kind == "log" else None
+            for layer in map(data.layer, ("stderr", "signal"))
+        )
+        noise = None if stderr is None else np.nan_to_num(np.square(stderr))
+        design = np.column_stack([np.ones(len(size)), *self._coded(data.sheet)])
+        return Observations(values, self.kind == "counts", size, design, noise, signal)
 
-    def _coded(self, covariates: Mapping[str, list[str]]) -> list[Floats]:
+    def _coded(self, sheet: pd.DataFrame) -> list[Floats]:
         columns = []
         for name, coding in self.covariates.items():
-            labels = covariates[name]
+            labels = require_column(sheet, name)
             if isinstance(coding[0], str):
                 levels = np.array([_level(label, list(map(str, coding)), name) for label in labels])
                 columns += [(levels == level) * 1.0 for level in range(1, len(coding))]
@@ -94,39 +72,50 @@ class Preparation:
         return columns
 
 
+def in_rows(matrix: Floats, rows: Ints) -> Floats:
+    """These rows of a matrix, with missing values for a row of -1."""
+    if np.array_equal(rows, np.arange(len(matrix))):
+        return np.asarray(matrix, float)
+    chosen = np.asarray(matrix[rows], float)
+    chosen[rows < 0] = np.nan
+    return chosen
+
+
 def prepare(
-    data: Measurements, fitted: Bools, lengths: Floats | None, min_fpkm: float
-) -> Preparation:
-    """From the `fitted` samples alone."""
-    values = data.values.to_numpy() if fitted.all() else data.values.to_numpy()[:, fitted]
-    reasons = _reasons_not_to_test(values, data.kind, lengths, min_fpkm)
-    tested, genes = reasons == "", data.values.index
-    if tested.sum() < MIN_GENES:
-        raise InputError(f"only {tested.sum()} genes can be tested, and {MIN_GENES} are needed")
-    values = values if tested.all() else values[tested]
+    data: Dataset, fitted: Bools, options: AberrantOptions, lengths: Floats | None
+) -> tuple[Preparation, Ints]:
+    """The preparation, from the `fitted` samples alone, and the rows of the genes to test."""
+    if options.method == "autoencoder" and data.kind != "counts":
+        raise InputError(
+            f"the autoencoder is for counts, and would make false calls on {data.kind} values. "
+            "Use the default, --method conditional."
+        )
+    values = np.asarray(data.original if fitted.all() else data.original.loc[:, fitted], float)
+    reasons = _reasons_not_to_test(values, data.kind, lengths, options.min_fpkm)
+    rows, genes = np.flatnonzero(reasons == ""), data.original.index
+    if len(rows) < MIN_GENES:
+        raise InputError(f"only {len(rows)} genes can be tested, and {MIN_GENES} are needed")
+    values = in_rows(values, rows)
     reference: Floats = np.zeros(0)
     if data.kind in ("counts", "linear"):
         reference = transform.reference_sample(values.T)
-    elif data.kind == "log" and not data.is_normalized:
+    elif data.kind == "log" and not data.is_result:
         reference = transform.brightness_reference(values.T)
     return Preparation(
         data.kind,
-        genes[tested].tolist(),
-        dict(zip(genes[~tested], reasons[~tested], strict=True)),
+        genes[rows].tolist(),
+        {gene: reason for gene, reason in zip(genes, reasons, strict=True) if reason},
         reference,
         transform.offset_in(values) if data.kind == "log" else float(np.nanmin(values) < 1),
-        {
-            name: _coding(name, np.array(labels)[fitted].tolist())
-            for name, labels in data.covariates.items()
-        },
+        {k: _coding(k, require_column(data.sheet[fitted], k)) for k in options.covariates},
         data.has_unmeasured_zeros,
-    )
+    ), rows
 
 
 def _reasons_not_to_test(
     values: Floats, kind: str, lengths: Floats | None, min_fpkm: float
 ) -> NDArray[np.object_]:
-    """For each gene, the first that holds or "": OUTRIDER's filters, and what a variance needs."""
+    """Each gene's first reason, or "". They are OUTRIDER's filters, and what a variance needs."""
     filters = {
         f"over {MAX_MISSING:.0%} of its values are missing": np.isnan(values).mean(axis=1)
         > MAX_MISSING

@@ -1,14 +1,13 @@
 """The search for aberrant expression, as ``rdn run`` and ``rdn outliers aberrant`` both make it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Bools, Ints
-from rdn.errors import InputError, blaming, listed
+from rdn.errors import blaming, listed
 from rdn.io.tables.sample_sheet import match_names
 from rdn.normalization.quality.findings import Action
 from rdn.notes import Notes
@@ -27,8 +26,14 @@ from rdn.structure.dataset import Dataset
 from rdn.structure.describe import Structure
 from rdn.structure.participation import Purpose
 from rdn.workflows.aberrant import inputs, tables
-from rdn.workflows.aberrant.result import AberrantResult, tell_of_findings, tell_of_fit
-from rdn.workflows.outcome import Analysis, Outcome, require
+from rdn.workflows.aberrant.result import (
+    AberrantResult,
+    details_of,
+    layers_of,
+    tell_of_findings,
+    tell_of_fit,
+)
+from rdn.workflows.outcome import Analysis, require
 
 ABERRANT = Analysis(
     "aberrant values",
@@ -46,44 +51,37 @@ _HOW_TESTED = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class AberrantOutcome(Outcome):
-    result: AberrantResult
-
-
 def search_aberrant(
     data: Dataset, structure: Structure, options: AberrantOptions, fit: CohortFit | None = None
-) -> AberrantOutcome:
-    """With a saved `fit`, the samples are only scored."""
+) -> AberrantResult:
+    """Fit the cohort and call its aberrant values. With a saved `fit`, samples are only scored."""
     notes = data.notes
-    is_new = np.isin(data.names, _named(options.hold_out, data.names, "--hold-out")) | bool(fit)
+    is_new = _named(options.hold_out, data.names, "--hold-out") | bool(fit)
     is_original = structure.originals == np.arange(len(is_new))
-    is_sound = structure.taking_part(Purpose.ABERRANT)
-    is_scored = is_new | (is_original if options.scores_faulty else is_sound)
+    is_scored = is_new | is_original
     if not options.scores_faulty:
+        is_scored = structure.taking_part(Purpose.ABERRANT)
         require(int(is_scored.sum()), MIN_SAMPLES)
-    names = np.array(data.names)[is_scored].tolist()
-    patients: Ints = np.flatnonzero(np.isin(names, _named(options.patient, names, "--patient")))
-    models = inputs.gene_models_for(data.original.index.tolist(), options.gtf, options.lengths)
     covariates = fit.preparation.covariates if fit else options.covariates
-    measurements = inputs.measurements_of(data, is_scored, covariates)
+    own = inputs.samples_of(data, is_scored, covariates)
+    names, patients = own.names, np.flatnonzero(_named(options.patient, own.names, "--patient"))
+    models = inputs.gene_models_for(data.original.index.tolist(), options.gtf, options.lengths)
     if fit is None:
-        held_out = _held_out(is_new[is_scored], is_sound[is_scored], names, options, notes)
+        held_out = is_new | _faulty(data, structure, is_original & ~is_new, options)
         scored = fit_cohort(
-            measurements,
-            held_out,
-            method=options.method,
-            alternative=options.alternative,
-            q=options.q,
-            lengths=None if models is None else models["length"].to_numpy(float),
-            min_fpkm=options.min_fpkm,
+            own,
+            held_out[is_scored],
+            structure.groups[is_scored],
+            structure.distances[np.ix_(is_scored, is_scored)],
+            options,
+            None if models is None else models["length"].to_numpy(float),
         )
         reasons = scored.fit.preparation.untested
         _tell_of_preparation(data, scored)
-        tell_of_fit(scored, notes, replicates_advice=" Name them in --hold-out.")
+        tell_of_fit(scored, notes)
     else:
-        as_in_fit, reasons = inputs.as_in_fit(measurements, fit.preparation)
-        scored = score_against(fit, as_in_fit, options.alternative)
+        rows, reasons = inputs.rows_for_fit(own, fit.preparation)
+        scored = score_against(fit, own, rows, options.alternative)
 
     tested = len(scored.fit.preparation.genes)
     genes = [*scored.fit.preparation.genes, *reasons]
@@ -93,15 +91,14 @@ def search_aberrant(
         candidates = inputs.match_candidates(options.candidates, names, genes, symbols, notes)
     found = Findings(
         scored,
-        options.alpha,
-        options.min_z,
+        options,
         np.array([each.action is not Action.KEEP for each in structure.verdicts])[is_scored],
         symbols and symbols[:tested],
         None if candidates is None else candidates.among(tested, len(names)),
     )
     tell_of_findings(found, notes, is_normalized=data.is_result)
 
-    untested = tables.untested_table(reasons, measurements.values, symbols and symbols[tested:])
+    untested = tables.untested_table(reasons, own.original, symbols and symbols[tested:])
     results = {"calls": _with_probes(found.calls, data, is_scored)}
     results |= {"shared_states": tables.state_table(found), "untested_genes": untested}
     if candidates is not None:
@@ -111,13 +108,12 @@ def search_aberrant(
         patients = _implied_patients(np.flatnonzero(is_new[is_scored]), candidates)
     if len(patients):
         results["ranked_genes"] = tables.ranked_table(found, untested, patients)
-    result = AberrantResult(found, results, models, content.known_of_samples(data)[is_scored])
 
     def add_to(whole: AnnotatedMatrix, rows: Ints) -> None:
         content.add_aberrant(whole, found, results)
         whole.uns["near_calls"] = _with_probes(whole.uns["near_calls"], data, is_scored)
         columns = rows[data.original.index.get_indexer(pd.Index(found.genes))]
-        for name, values in result.layers().items():
+        for name, values in layers_of(found).items():
             layer = np.full(whole.shape, False if name == "aberrant" else np.nan, values.dtype)
             layer[np.ix_(is_scored, columns)] = values
             whole.layers[name] = layer
@@ -128,25 +124,20 @@ def search_aberrant(
         for name, value in values_of(AberrantOptions, options).items()
     }
     files = {f"{name}.tsv": table for name, table in results.items()}
-    return AberrantOutcome(files, add_to, settings, result.details(), result=result)
+    sheet = content.known_of_samples(data)[is_scored]
+    outcome = files, add_to, settings, details_of(found)
+    return AberrantResult(*outcome, found=found, results=results, gene_models=models, sheet=sheet)
 
 
-def _held_out(
-    is_new: Bools, is_sound: Bools, names: list[str], options: AberrantOptions, notes: Notes
-) -> Bools:
-    if (~is_new).sum() < MIN_SAMPLES:
-        raise InputError(
-            f"the fit has {(~is_new).sum()} samples, and needs {MIN_SAMPLES}; 30 or more are "
-            "advisable. To score samples against a saved cohort, use --fit."
+def _faulty(data: Dataset, structure: Structure, cohort: Bools, options: AberrantOptions) -> Bools:
+    """The arrays of the `cohort` that their verdicts keep out of a fit that can spare them."""
+    is_faulty = cohort & ~structure.taking_part(Purpose.ABERRANT)
+    is_faulty &= options.method == "conditional" and (cohort & ~is_faulty).sum() >= MIN_SAMPLES
+    if options.scores_faulty and (arrays := np.array(data.names)[is_faulty].tolist()):
+        data.notes.tell(
+            f"Scored, but left out of the fit because of their verdicts: {listed(arrays, 10)}."
         )
-    is_faulty = ~is_sound & ~is_new
-    if options.method != "conditional" or not is_faulty.any():
-        return is_new
-    if (is_sound & ~is_new).sum() < MIN_SAMPLES:
-        return is_new
-    arrays = listed(np.array(names)[is_faulty].tolist(), 10)
-    notes.tell(f"Scored, but left out of the fit because of their verdicts: {arrays}.")
-    return is_new | is_faulty
+    return is_faulty
 
 
 def _tell_of_preparation(data: Dataset, scored: ScoredSamples) -> None:
@@ -177,9 +168,9 @@ def _with_probes(calls: pd.DataFrame, data: Dataset, is_scored: Bools) -> pd.Dat
     return calls.filter([*ABERRANT.tables["calls.tsv"], "symbol"])
 
 
-def _named(given: Iterable[str], names: list[str], option: str) -> list[str]:
+def _named(given: Iterable[str], names: list[str], option: str) -> Bools:
     with blaming(option):
-        return [names[place] for place in match_names(list(given), names)]
+        return np.isin(np.arange(len(names)), match_names(list(given), names))
 
 
 def _implied_patients(new: Ints, candidates: inputs.Candidates | None) -> Ints:

@@ -2,22 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from rdn.arrays import Bools, Floats
+from rdn.arrays import Bools, Ints
 from rdn.errors import InputError, listed
 from rdn.io.genes.annotation import SEVERAL
 from rdn.io.genes.candidates import read_candidates
 from rdn.io.genes.gtf import read_gtf, read_lengths
 from rdn.io.genes.matching import find_genes, match_genes
-from rdn.io.matrices.kinds import Reading
 from rdn.io.tables.sample_names import name_finder
 from rdn.io.tables.sample_sheet import require_column, spelling_notes
 from rdn.notes import Notes
-from rdn.outliers.aberrant.preparation import MAX_MISSING, Measurements, Preparation
+from rdn.outliers.aberrant.preparation import MAX_MISSING, Preparation, in_rows
 from rdn.paths import StrPath
 from rdn.structure.dataset import Dataset
 
@@ -28,63 +27,47 @@ class Candidates:
     is_panel: bool
 
     def among(self, genes: int, samples: int) -> Bools:
-        """(genes, samples), for the first `genes`."""
+        """The candidates among the first `genes`, as (genes, samples)."""
         chosen = np.zeros((genes, samples), np.bool_)
         inside = self.table[self.table["gene"].between(0, genes - 1)]
         chosen[inside["gene"], inside["sample"]] = True
         return chosen
 
 
-def measurements_of(data: Dataset, chosen: Bools, covariates: Iterable[str]) -> Measurements:
-    """The values of the `chosen` samples, with all that the search takes into account."""
-    labels, sheet = (
-        {},
-        data.sheet.join(data.qc.drop(columns=data.sheet.columns, errors="ignore"))[chosen],
-    )
+def samples_of(data: Dataset, chosen: Bools, covariates: Iterable[str]) -> Dataset:
+    """The `chosen` samples' values and layers, with a sheet that holds their covariates."""
+    sheet = data.sheet.join(data.qc.drop(columns=data.sheet.columns, errors="ignore"))[chosen]
     for name in covariates:
         if sheet.columns.empty:
             raise InputError(f"covariate {name} needs a sample sheet; give it with --samples")
-        labels[name] = require_column(sheet, name)
-        if "" in labels[name]:
-            raise InputError(f"sample {sheet.index[labels[name].index('')]} has no {name}")
+        labels = require_column(sheet, name)
         data.notes.tell(*spelling_notes(sheet, name))
-    values = data.original if chosen.all() else data.original.loc[:, chosen]
-
-    def as_frame(matrix: Floats) -> pd.DataFrame:
-        return pd.DataFrame(np.asarray(matrix, float), values.index, values.columns, copy=False)
-
-    def layer(name: str) -> pd.DataFrame | None:
-        return None if (found := data.layer(name)) is None else as_frame(found[chosen].T)
-
-    layers, zeros = (layer("stderr"), layer("signal")), data.has_unmeasured_zeros
-    return Measurements(
-        as_frame(values.to_numpy()), data.kind, data.is_result, *layers, labels, zeros
+        if "" in labels:
+            raise InputError(f"sample {sheet.index[labels.index('')]} has no {name}")
+    return replace(
+        data,
+        original=data.original if chosen.all() else data.original.loc[:, chosen],
+        sheet=sheet,
+        layer=lambda name: None if (found := data.layer(name)) is None else found[chosen],
     )
 
 
-def reading_of(fit: Preparation) -> Reading:
-    """One new sample shows too little of what its values are, so the cohort decides."""
-    return Reading(fit.kind, has_unmeasured_zeros=fit.has_unmeasured_zeros)
-
-
-def as_in_fit(data: Measurements, fit: Preparation) -> tuple[Measurements, dict[str, str]]:
-    """With the fit's genes as its rows; and why each of its other genes is not tested."""
-    given = data.values.index.tolist()
-    places = match_genes(fit.genes, given, source="the matrix")
-    data = data.in_order(places, fit.genes)
-    if (lacking := data.values.isna().mean()).max() > MAX_MISSING:
-        example = data.values[lacking.idxmax()].isna().idxmax()
-        raise InputError(
-            f"{lacking.idxmax()} lacks {lacking.max():.0%} of the fit's genes, such as {example}"
-        )
+def rows_for_fit(data: Dataset, fit: Preparation) -> tuple[Ints, dict[str, str]]:
+    """The rows of a saved fit's genes, and why each of the data's other genes is not tested."""
+    given = data.original.index.tolist()
+    rows = match_genes(fit.genes, given, source="the matrix")
+    lacking = pd.DataFrame(in_rows(data.original.to_numpy(), rows), fit.genes, data.names).isna()
+    if (share := lacking[worst := lacking.mean().idxmax()].mean()) > MAX_MISSING:
+        example = lacking[worst].idxmax()
+        raise InputError(f"{worst} lacks {share:.0%} of the fit's genes, such as {example}")
     if data.kind != fit.kind:
         raise InputError(
             f"the fit is of {fit.kind} data, but these look like {data.kind}; see --data"
         )
-    others = [given[row] for row in np.setdiff1d(np.arange(len(given)), places)]
+    others = [given[row] for row in np.setdiff1d(np.arange(len(given)), rows)]
     reasons = [*fit.untested.values(), "it is not in the saved fit"]
     known = find_genes(others, list(fit.untested))
-    return data, {gene: reasons[place] for gene, place in zip(others, known, strict=True)}
+    return rows, {gene: reasons[place] for gene, place in zip(others, known, strict=True)}
 
 
 def gene_models_for(

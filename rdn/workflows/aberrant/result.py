@@ -11,57 +11,36 @@ from rdn.errors import listed
 from rdn.notes import Notes
 from rdn.outliers.aberrant.autoencoder import AutoencoderFit
 from rdn.outliers.aberrant.calls import Findings, Suspicion
-from rdn.outliers.aberrant.fit import ScoredSamples
+from rdn.outliers.aberrant.fit import ScoredSamples, Standing
 from rdn.outliers.aberrant.observations import gene_blocks
 from rdn.report import content
+from rdn.workflows.outcome import Outcome
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 _ADVISABLE = 30  # samples in a fit
+_OF_STANDING = {
+    Standing.STRAY: "Unlike all others, and so searched for aberrant values but left out of that "
+    "fit: {}.",
+    Standing.SPARED_REPLICATE: "{} look like replicates, which would hide the outliers that they "
+    "share. They are scored, but left out of the fit.",
+    Standing.FITTED_REPLICATE: "{} look like replicates, which hide the aberrant values that they "
+    "share. To find those, name them in --hold-out of rdn outliers aberrant.",
+}
 
 
-@dataclass(frozen=True)
-class AberrantResult:
-    findings: Findings
-    tables: dict[str, pd.DataFrame]  # by their keys in ``uns``, which also name their files
+@dataclass(frozen=True, kw_only=True)
+class AberrantResult(Outcome):
+    found: Findings
+    results: dict[str, pd.DataFrame]  # the tables, by their keys in ``uns``
     gene_models: pd.DataFrame | None
     sheet: pd.DataFrame
-
-    def details(self) -> dict[str, Any]:
-        """The entries of ``aberrant.json``."""
-        scored = self.findings.scored
-        return self._of_autoencoder() | {
-            "genes": len(scored.observed.values),
-            "samples": len(scored.samples),
-            "data": scored.fit.preparation.kind,
-            "method": scored.fit.method,
-            "fold_change_scale": self.findings.fold_change_scale,
-            "size_factors": dict(zip(scored.samples, scored.observed.size.tolist(), strict=True)),
-            "groups": dict(zip(scored.samples, (scored.group + 1).tolist(), strict=True)),
-        }
-
-    def layers(self) -> dict[str, NDArray[Any]]:
-        """(samples, genes)"""
-        found = self.findings
-        expected, p_values = found.scored.predictions
-        layers = {"expected": expected, "pValue": p_values}
-        genes, samples = map(np.arange, expected.shape)
-        for name, derive, dtype in (
-            ("padjust", found.adjusted.at, np.float64),
-            ("normcounts", found.corrected, np.float32),
-            ("zScore", found.z_scores, np.float32),
-            ("l2fc", found.fold_changes, np.float32),
-        ):
-            layers[name] = np.empty(expected.shape, dtype)
-            for block in gene_blocks(expected):
-                layers[name][block] = derive(genes[block, None], samples)
-        return {name: values.T for name, values in (layers | {"aberrant": found.aberrant}).items()}
 
     def to_anndata(self) -> "AnnData":
         from anndata import AnnData
 
-        found, scored = self.findings, self.findings.scored
+        found, scored = self.found, self.found.scored
         by_sample = {
             "sizeFactor": scored.observed.size,
             "AberrantBySample": found.aberrant.sum(axis=0),
@@ -77,33 +56,57 @@ class AberrantResult:
         genes = pd.DataFrame(by_gene, found.genes)
         if found.symbols is not None:
             genes["symbol"] = found.symbols
-        settings = content.aberrant_settings(found, len(self.tables["untested_genes"]))
+        settings = content.aberrant_settings(found, len(self.results["untested_genes"]))
         sheet = content.sheet_beside(self.sheet, scored.samples, by_sample)
         return AnnData(
             scored.observed.values.T,
             obs=pd.DataFrame(by_sample, scored.samples).join(sheet),
             var=genes if self.gene_models is None else genes.join(self.gene_models),
-            layers=self.layers(),
+            layers=layers_of(found),
             uns={"data": scored.fit.preparation.kind, "aberrant": settings}
             | {"sheet_columns": sheet.columns.tolist()}
-            | self.tables
-            | self._of_autoencoder(),
+            | self.results
+            | _of_autoencoder(scored),
         )
 
-    def _of_autoencoder(self) -> dict[str, Any]:
-        model, search = self.findings.scored.fit.groups[0].model, self.findings.scored.q_search
-        if not isinstance(model, AutoencoderFit):
-            return {}
-        tried = {"q_search": {"q": list(search), "average_precision": list(search.values())}}
-        fitted = {
-            "q": model.q,
-            "log_likelihood": model.log_likelihood,
-            "converged": model.converged,
-        }
-        return fitted | tried if search else fitted
+
+def details_of(found: Findings) -> dict[str, Any]:
+    """The entries of ``aberrant.json``."""
+    scored = found.scored
+    return _of_autoencoder(scored) | {
+        "genes": len(found.genes),
+        "samples": len(scored.samples),
+        "data": scored.fit.preparation.kind,
+        "method": scored.fit.method,
+        "fold_change_scale": found.fold_change_scale,
+        "size_factors": dict(zip(scored.samples, scored.observed.size.tolist(), strict=True)),
+        "groups": dict(zip(scored.samples, (scored.group + 1).tolist(), strict=True)),
+    }
 
 
-def tell_of_fit(scored: ScoredSamples, notes: Notes, *, replicates_advice: str = "") -> None:
+def layers_of(found: Findings) -> dict[str, NDArray[Any]]:
+    """The layers of the result, each as (samples, genes)."""
+    expected, p_values = found.scored.predictions
+    layers = {"expected": expected, "pValue": p_values, "padjust": found.adjusted}
+    genes, samples = map(np.arange, expected.shape)
+    derived = {"normcounts": found.corrected, "zScore": found.z_scores, "l2fc": found.fold_changes}
+    for name, derive in derived.items():
+        layers[name] = np.empty(expected.shape, np.float32)
+        for block in gene_blocks(expected):
+            layers[name][block] = derive(genes[block, None], samples)
+    return {name: values.T for name, values in (layers | {"aberrant": found.aberrant}).items()}
+
+
+def _of_autoencoder(scored: ScoredSamples) -> dict[str, Any]:
+    model, search = scored.fit.groups[0].model, scored.q_search
+    if not isinstance(model, AutoencoderFit):
+        return {}
+    tried = {"q_search": {"q": list(search), "average_precision": list(search.values())}}
+    fitted = {"q": model.q, "log_likelihood": model.log_likelihood, "converged": model.converged}
+    return fitted | tried if search else fitted
+
+
+def tell_of_fit(scored: ScoredSamples, notes: Notes) -> None:
     names, sizes = np.array(scored.samples), np.bincount(scored.group[scored.in_fit])
     if len(sizes) > 1:
         groups = (
@@ -111,30 +114,15 @@ def tell_of_fit(scored: ScoredSamples, notes: Notes, *, replicates_advice: str =
             for number, size in enumerate(sizes)
         )
         notes.tell(
-            f"The samples fall into {len(sizes)} groups as distinct as tissues, and each is tested "
-            f"within its own: {listed(list(groups), 5)}."
+            f"Aberrant values are sought within each of {len(sizes)} groups that are as distinct "
+            f"as tissues: {listed(list(groups), 5)}."
         )
-    if strays := names[scored.is_stray].tolist():
-        notes.tell(
-            "Unlike all others, and so searched for aberrant values but left out of that fit: "
-            f"{listed(strays, 10)}."
-        )
-    if spared := names[scored.is_replicate & ~scored.in_fit].tolist():
-        notes.tell(
-            f"{listed(spared, 10)} look like replicates, which would hide the outliers that they "
-            "share. They are scored, but left out of the fit."
-        )
-    if kept := names[scored.is_replicate & scored.in_fit].tolist():
-        notes.warn(
-            f"{listed(kept, 10)} look like replicates, which hide the outliers that they share."
-            + replicates_advice
-        )
+    for standing, sentence in _OF_STANDING.items():
+        if meant := names[scored.standing == standing].tolist():
+            say = notes.warn if standing is Standing.FITTED_REPLICATE else notes.tell
+            say(sentence.format(listed(meant, 10)))
     if sizes[0] < _ADVISABLE:
         notes.tell(f"With only {sizes[0]} samples, only gross aberrant values will be found.")
-    if scored.observed.noise is not None:
-        notes.tell(
-            "The search for aberrant expression allows for the standard error of each value."
-        )
     if isinstance(model := scored.fit.groups[0].model, AutoencoderFit):
         if model.converged:
             notes.tell(f"The autoencoder, with q = {model.q}, converged in {model.cycles} cycles.")
@@ -144,7 +132,14 @@ def tell_of_fit(scored: ScoredSamples, notes: Notes, *, replicates_advice: str =
 
 def tell_of_findings(found: Findings, notes: Notes, *, is_normalized: bool) -> None:
     names = np.array(found.scored.samples)
-    if found.scored.signal is not None:
+    if found.scored.fit.method == "autoencoder" and not found.scored.observed.is_counts:
+        notes.warn(
+            "this saved fit is an autoencoder of continuous values, which can make false calls in "
+            "most samples. Fit the cohort again with the default method."
+        )
+    if found.scored.observed.noise is not None:
+        notes.tell("The search for aberrant values allows for the standard error of each value.")
+    if found.fold_change_scale == "signal":
         notes.tell("Aberrant values are tested on expression, and l2fc is on the signal scale.")
     elif is_normalized:
         notes.tell("There is no signal scale, so the l2fc of aberrant values is on expression.")

@@ -5,6 +5,7 @@ import pandas as pd
 
 from rdn.arrays import Ints
 from rdn.outliers.aberrant.calls import Findings
+from rdn.outliers.aberrant.fit import Standing
 from rdn.workflows.aberrant.inputs import Candidates
 
 STATE_COLUMNS = ("state", "samples", "genes", "up", "down")
@@ -34,7 +35,7 @@ def state_table(found: Findings) -> pd.DataFrame:
 def untested_table(
     reasons: dict[str, str], values: pd.DataFrame, symbols: list[str] | None
 ) -> pd.DataFrame:
-    """With each gene's highest value, which shows a silent gene that is active in one sample."""
+    """The untested genes. A highest value shows a silent gene that is active in one sample."""
     rows = values.loc[list(reasons)]
     highest = np.nan_to_num(rows.to_numpy(), nan=-np.inf).argmax(axis=1)
     columns = (
@@ -52,9 +53,8 @@ def ranked_table(found: Findings, untested: pd.DataFrame, patients: Ints) -> pd.
     genes = np.arange(len(found.genes) + len(untested))
     table = _results(found, untested, np.tile(genes, len(patients)), patients.repeat(len(genes)))
     table.insert(1, "rank", table.groupby("sampleID", sort=False).cumcount() + 1)
-    return table.assign(rank=table["rank"].where(table["status"] != NOT_TESTED)).reset_index(
-        drop=True
-    )
+    table["rank"] = table["rank"].where(table["status"] != NOT_TESTED)
+    return table.reset_index(drop=True)
 
 
 def candidate_table(
@@ -67,7 +67,7 @@ def candidate_table(
 
 
 def _results(found: Findings, untested: pd.DataFrame, genes: Ints, samples: Ints) -> pd.DataFrame:
-    """Sorted by sample and p-value. `genes` count through the tested, then the `untested`."""
+    """Results by sample and p-value. `genes` count through the tested, then the `untested`."""
     tested = np.flatnonzero((genes >= 0) & (genes < len(found.genes)))
     cells = genes[tested], samples[tested]
     numbers = found.describe(*cells).set_axis(tested).reindex(range(len(genes)))
@@ -75,12 +75,12 @@ def _results(found: Findings, untested: pd.DataFrame, genes: Ints, samples: Ints
     reasons += [*untested["reason"], "it is not in the matrix"]
     status = np.full(len(genes), NOT_TESTED, object)
     status[tested] = np.select(
-        [np.isnan(found.adjusted.at(*cells)), found.aberrant[cells], found.in_state[cells]],
+        [np.isnan(found.adjusted[cells]), found.aberrant[cells], found.in_state[cells]],
         [NOT_TESTED, "aberrant", "shared state"],
         "normal",
     )
     reason = np.array(reasons, object)[genes]
-    reason[tested[found.scored.has_failed[samples[tested]]]] = TOO_FEW_READS
+    reason[tested[found.scored.standing[cells[1]] == Standing.FAILED]] = TOO_FEW_READS
     table = pd.DataFrame(
         {
             "sampleID": np.array(found.scored.samples)[samples],

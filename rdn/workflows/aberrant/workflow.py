@@ -3,14 +3,14 @@
 from rdn.annotated import AnnotatedMatrix
 from rdn.io.files import as_paths
 from rdn.io.matrices.classes import Classes
+from rdn.io.matrices.kinds import Reading
 from rdn.io.output_folder import reserve_saved
 from rdn.io.tables.write import write_matrix
 from rdn.options.aberrant import AberrantCommand
 from rdn.outliers.aberrant import saved
 from rdn.report import content
 from rdn.structure.describe import describe
-from rdn.workflows.aberrant import inputs
-from rdn.workflows.aberrant.analysis import ABERRANT, AberrantOutcome, search_aberrant
+from rdn.workflows.aberrant.analysis import ABERRANT, search_aberrant
 from rdn.workflows.aberrant.result import AberrantResult
 from rdn.workflows.matrix_input import load_matrix
 from rdn.workflows.matrix_output import Gathered, claim, input_paths, open_folder, writing
@@ -27,19 +27,23 @@ def aberrant_command(options: AberrantCommand) -> AberrantResult:
         elif target:
             reserve_saved(target, saved.KIND, input_paths(options.sources))
         fit = None if options.fit is None else saved.load_fit(options.fit)
+        like = None
+        if fit:  # One new sample shows too little of what its values are, so the cohort decides.
+            cohort = fit.preparation
+            like = Reading(cohort.kind, has_unmeasured_zeros=cohort.has_unmeasured_zeros)
         loaded = load_matrix(
             options,
             min_samples=1,
             unique_genes=True,
             controls="keep" if fit else "drop",
-            like=inputs.reading_of(fit.preparation) if fit else None,
+            like=like,
         )
         claim(folder, options.matrix, loaded.as_read)
         loaded.kind  # noqa: B018 (it stops where the kind is in doubt)
         data = loaded.dataset(Classes([""] * loaded.values.shape[1]))
         structure = describe(data)
         outcome = search_aberrant(data, structure, options, fit)
-        found = outcome.result.findings
+        found = outcome.found
         if target:
             saved.save_fit(found.scored.fit, target)
             data.notes.tell(
@@ -55,7 +59,7 @@ def aberrant_command(options: AberrantCommand) -> AberrantResult:
                         row_names=found.genes,
                         notation="scientific",
                     )
-        return outcome.result
+        return outcome
 
 
 def _files(options: AberrantCommand) -> list[str]:
@@ -70,10 +74,10 @@ def _files(options: AberrantCommand) -> list[str]:
 class _Page(Gathered):
     """This search shows the values on its own scale."""
 
-    outcome: AberrantOutcome
+    outcome: AberrantResult
 
     def __call__(self) -> AnnotatedMatrix:
-        result = self.outcome.result
-        page = content.of_aberrant(self.data.original, result.sheet, result.findings, result.tables)
+        result = self.outcome
+        page = content.of_aberrant(self.data.original, result.sheet, result.found, result.results)
         page.uns["notes"] = self.data.notes
         return page
