@@ -130,7 +130,7 @@ def add_aberrant(
 ) -> None:
     """`tables` has the calls and what goes with them, by their keys in ``uns``."""
     result.uns.update(tables)  # type: ignore[typeddict-item]
-    result.uns["near_calls"] = found.calls_at(max(found.alpha, NEAR_CALL), min_z=0)
+    result.uns["near_calls"] = found.calls_at(max(found.options.alpha, NEAR_CALL), min_z=0)
     reasons = pd.Series(
         [why.value if why else "" for why in found.suspicions], found.scored.samples
     )
@@ -144,8 +144,8 @@ def add_aberrant(
 def aberrant_settings(found: "Findings", untested: int) -> dict[str, object]:
     fit = found.scored.fit
     return {
-        "alpha": found.alpha,
-        "min_z": found.min_z,
+        "alpha": found.options.alpha,
+        "min_z": found.options.min_z,
         "data": fit.preparation.kind,
         "method": fit.method,
         "groups": len(fit.groups),

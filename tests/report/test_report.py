@@ -389,7 +389,7 @@ def patients():
     counts.iloc[-1] = 0
     candidates = pd.DataFrame({"sample": "P2", "gene": counts.index[[200, -1]]})
     found = aberrant_command(AberrantCommand(counts, candidates=candidates))
-    return content.of_aberrant(counts, found.sheet, found.findings, found.tables), found.findings
+    return content.of_aberrant(counts, found.sheet, found.found, found.results), found.found
 
 
 def test_calls_follow_the_thresholds(page, patients):

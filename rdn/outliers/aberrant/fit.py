@@ -181,8 +181,6 @@ def _predict_the_rest(
         logs = observed.samples(outside).logs()
         spreads = [np.nanvar(logs - each.centre[:, None], axis=0) for each in fit.groups]
         group[outside] = np.argmin(spreads, axis=0)
-    elif len(parts) == 1:
-        return parts[0][1]
     for number, each in enumerate(fit.groups):
         is_stray = (group == number) & (standing == Standing.STRAY)
         is_new = (group == number) & outside & (standing != Standing.FAILED)
@@ -192,9 +190,11 @@ def _predict_the_rest(
             own = Predictions(*(matrix[:, is_stray[both]] for matrix in together))
             parts.append((np.flatnonzero(is_stray), own))
             is_new &= ~is_stray
-        if len(samples := np.flatnonzero(is_new)):
-            parts.append((samples, each.model.score(observed.samples(samples), alternative)))
+        if len(new := np.flatnonzero(is_new)):
+            parts.append((new, each.model.score(observed.samples(new), alternative)))
     shape = observed.values.shape
+    if parts and parts[0][1].expected.shape == shape:
+        return parts[0][1]
     joined = Predictions(np.empty(shape, np.float32), np.full(shape, np.nan))
     for samples, part in parts:
         joined.expected[:, samples], joined.p_values[:, samples] = part

@@ -35,7 +35,8 @@ class Preparation:
 
     def observe(self, data: Dataset, rows: Ints) -> Observations:
         """The values of these `genes`, which are in the `rows` of the data."""
-        values, size = in_rows(data.original.to_numpy(), rows), np.ones(len(data.names))
+        values = in_rows(data.original.to_numpy(), rows)
+        size: Floats = np.ones(len(data.names))
         if (empty := ~((values > 0) | (values < 0)).any(axis=0)).any():
             raise InputError(f"sample {data.names[empty.argmax()]} has only zeros; leave it out")
         if self.kind == "counts":

@@ -64,7 +64,7 @@ def search_aberrant(
         require(int(is_scored.sum()), MIN_SAMPLES)
     covariates = fit.preparation.covariates if fit else options.covariates
     own = inputs.samples_of(data, is_scored, covariates)
-    names, patients = own.names, np.flatnonzero(_named(options.patient, own.names, "--patient"))
+    patients: Ints = np.flatnonzero(_named(options.patient, own.names, "--patient"))
     models = inputs.gene_models_for(data.original.index.tolist(), options.gtf, options.lengths)
     if fit is None:
         held_out = is_new | _faulty(data, structure, is_original & ~is_new, options)
@@ -88,13 +88,13 @@ def search_aberrant(
     symbols = inputs.symbols_for(genes, data)
     candidates = None
     if options.candidates is not None:
-        candidates = inputs.match_candidates(options.candidates, names, genes, symbols, notes)
+        candidates = inputs.match_candidates(options.candidates, own.names, genes, symbols, notes)
     found = Findings(
         scored,
         options,
         np.array([each.action is not Action.KEEP for each in structure.verdicts])[is_scored],
         symbols and symbols[:tested],
-        None if candidates is None else candidates.among(tested, len(names)),
+        None if candidates is None else candidates.among(tested, len(own.names)),
     )
     tell_of_findings(found, notes, is_normalized=data.is_result)
 
