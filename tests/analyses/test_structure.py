@@ -8,9 +8,13 @@ import pandas as pd
 import pytest
 
 import rdn
+from rdn.io.matrices.classes import Classes
 from rdn.normalization.quality.findings import Action, Cause, Finding, Verdict, verdict_columns
+from rdn.notes import Notes
 from rdn.plots.result_table import source_of
 from rdn.structure.copies import find_originals
+from rdn.structure.dataset import Dataset
+from rdn.structure.describe import describe
 from rdn.structure.distances import distances, principal_components
 from rdn.structure.participation import Purpose, takes_part, verdicts_in, without_labels
 
@@ -166,3 +170,21 @@ def test_each_command_finds_what_a_run_finds(tmp_path):
             for folder in ("run", "own")
         )
         pd.testing.assert_frame_equal(ours, theirs, rtol=0.01, atol=0.01)
+
+
+def test_a_copy_that_the_probes_showed_counts_once_whatever_its_verdict():
+    names = [f"s{number}" for number in range(6)]
+    qc = pd.DataFrame({"duplicate_of": ["", "", "", "s0", "", ""]}, names)
+    original, blank = pd.DataFrame(logs(6).T, columns=names), pd.DataFrame(index=names)
+    unknown = Classes([""] * 6)
+    data = Dataset(
+        original, "log", blank, None, blank, unknown, Notes(), qc=qc, verdicts=[Verdict()] * 6
+    )
+    assert describe(data).taking_part().tolist() == [True, True, True, False, True, True]
+
+
+def test_a_user_who_drops_a_suspected_label_is_obeyed():
+    qc = pd.DataFrame(
+        {"action": ["drop"], "cause": "label", "verdict": "looks like class a: check"}
+    )
+    assert without_labels(verdicts_in(qc)[0]).action is Action.DROP
