@@ -28,7 +28,6 @@ class Contents(TypedDict, total=False):
     rdn: str  # the text of run.json
     log1p: dict[str, int]  # where scanpy looks for the base of the logarithms
     signal_floor: float
-    spot_check: list[str]  # the probe sets whose values ``obsm`` repeats, to show an edit
     qc_limits: dict[str, Floats]  # each measure's low and high limit; NaN where a side is open
     axes: dict[str, Floats]  # along which the curves in ``obsm`` run
     background: dict[str, Floats]

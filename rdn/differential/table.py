@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rdn.arrays import Bools, Floats
+from rdn.arrays import Bools, Floats, Ints
 from rdn.differential.bounds import Marks, present_values
 from rdn.differential.contrasts import Contrast, Kind
 from rdn.differential.fit import Fit, fit_plan
@@ -16,6 +16,7 @@ from rdn.differential.plan import Plan
 from rdn.differential.scale import slope_of_signal, widened
 from rdn.false_discovery import benjamini_hochberg
 
+FDR = 0.05  # at which changed genes are counted
 STATISTICS = ["logFC", "CI.L", "CI.R", "AveExpr", "t", "P.Value", "adj.P.Val"]
 _NO_INFORMATION = 3  # A standard error this large, in log2, is that of a wholly damaged probe set.
 
@@ -68,8 +69,13 @@ class GeneTable:
         return self.fit.within.prior_freedom
 
 
-def tabulate(values: Values, plan: Plan, ceiling: float | None = None) -> GeneTable:
-    """`values` has the samples of the plan's design. Probes are full at the `ceiling`."""
+def tabulate(
+    values: Values, plan: Plan, ceiling: float | None = None, rows: Ints | None = None
+) -> GeneTable:
+    """`values` has the samples of the plan's design. Probes are full at the `ceiling`.
+
+    All genes are fitted, but only the chosen `rows` are listed and count as tests.
+    """
     values = values.without_damage()
     fit = fit_plan(values.expression, values.stderr, plan)
     is_present = None
@@ -82,19 +88,24 @@ def tabulate(values: Values, plan: Plan, ceiling: float | None = None) -> GeneTa
             columns = dict(zip(("F", "P.Value"), fit.f_test(number), strict=True))
         else:
             columns = _t_test(fit, number, _stretch(values, contrast, marks))
-        p_values = columns["P.Value"]
         if marks:
             columns |= marks.columns(columns)
-            p_values = np.where(marks.is_detected, p_values, np.nan)
-        columns |= {"AveExpr": fit.linear.average, "adj.P.Val": benjamini_hochberg(p_values)}
-        # P-values can all be missing, or tie at 0.
-        size = columns["F"] if contrast.kind is Kind.F else np.abs(columns["logFC"])
-        order = np.lexsort((-size, columns["P.Value"], np.isnan(p_values)))
-        parts.append(pd.DataFrame({"contrast": contrast.label, **columns}).iloc[order])
+        part = pd.DataFrame({"contrast": contrast.label, "AveExpr": fit.linear.average, **columns})
+        parts.append(_ranked(part if rows is None else part.take(rows)))
     table = pd.concat(parts)
     first = ["contrast", *STATISTICS]
     others = sorted(set(table.columns) - {*first, "SE"})
     return GeneTable(table.reindex(columns=[*first, *others, "SE"]), fit)
+
+
+def _ranked(part: pd.DataFrame) -> pd.DataFrame:
+    """With adjusted p-values. The genes that are not detected have none, and come last."""
+    p_values = part["P.Value"].to_numpy()
+    counted = np.where(part.get("detected", True), p_values, np.nan)
+    part["adj.P.Val"] = benjamini_hochberg(counted)
+    # P-values can all be missing, or tie at 0.
+    size = part["F"] if "F" in part else part["logFC"].abs()
+    return part.take(np.lexsort((-size, p_values, np.isnan(counted))))
 
 
 def _stretch(values: Values, contrast: Contrast, marks: Marks | None) -> Floats | None:

@@ -131,4 +131,6 @@ class NormalizeOptions(Settings, StudyOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions(CompareOptions, ClassColumn, NormalizeOptions):
-    pass
+    genes: bool = option(
+        False, "Also write expression and signal by gene, and list each once in compare.tsv."
+    )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from rdn.errors import check_choice
+from rdn.errors import InputError, check_choice
 from rdn.options.shared import ClassColumn, MatrixOptions, Options
 from rdn.parameters import option
 
@@ -22,8 +22,9 @@ class CompareOptions(Options):
     contrast: str | Iterable[str | Sequence[object]] = option(
         (),
         "What to compare: 'class treated control' is treated minus control. A column alone gives "
-        "its slope, all pairs of up to four levels, or else the F-test. By default, that is done "
-        "for the class, or for every column of a design that lacks the class.",
+        "its slope or its levels' differences. One quoted word can be arithmetic on levels, as "
+        "'(a + b) / 2 - c', or an interaction, as 'dose:time'. By default, the class is tested, or "
+        "every column of a design that lacks it.",
         "COLUMN [TEST REFERENCE]",
         in_python='Give one as ("class", "treated", "control"), or a list of such tuples.',
         most_words=3,
@@ -32,6 +33,16 @@ class CompareOptions(Options):
         1.0,
         "Test whether a change is larger than this fold, such as 1.5, as limma's treat does.",
         "FOLD",
+    )
+    block: str | None = option(
+        None,
+        "The column of the unit of replication, such as the donor, or none. By default, a unit "
+        "that the sheet shows.",
+        "COLUMN",
+    )
+    genes: bool = option(False, "List each gene once, by its brightest probe set.")
+    adjusted: bool = option(
+        False, "Also write adjusted.tsv, the matrix without the design's untested terms, for plots."
     )
 
     def __post_init__(self) -> None:
@@ -54,3 +65,5 @@ class CompareCommand(CompareOptions, ClassColumn, MatrixOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("answer to equalize", self.equalize, get_args(Equalize))
+        if self.adjusted and self.out is None:
+            raise InputError("the adjusted matrix needs an output folder")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
-from rdn.arrays import Floats, Ints
+from rdn.arrays import Bools, Floats, Ints
 from rdn.errors import InputError, check_choice
 from rdn.plots.colours import WHITE_TO_BLUE
 from rdn.plots.description import (
@@ -23,6 +23,7 @@ from rdn.plots.description import (
     named_axis,
 )
 from rdn.plots.parts import gene_labels, need, unit
+from rdn.structure.distances import distances, principal_components
 
 _NAMED_GENES = 10
 _BINS = 20
@@ -43,6 +44,11 @@ class Contrast:
     def has(self, column: str) -> bool:
         """An F-test has no fold changes, and a design without replicates no p-values."""
         return bool(self.rows[column].notna().any())
+
+    @property
+    def is_counted(self) -> Bools:
+        """Whether each gene is detected, where that is known."""
+        return np.broadcast_to(self.rows.get("detected", True), len(self.rows))
 
     def of_genes(self, names: pd.Index) -> Contrast:
         chosen = self.rows.gene.isin(names).to_numpy()
@@ -88,7 +94,7 @@ def _genes(result: AnnotatedMatrix, contrast: Contrast, x: Floats, y: Floats) ->
     is_changed, is_up = contrast["adj.P.Val"] < alpha, contrast["t"] > 0
     is_named = is_changed & (is_changed.cumsum() <= _NAMED_GENES)
     genes = contrast.columns
-    others = ~is_changed
+    others = ~is_changed & contrast.is_counted
     series = [Series("specks", x[others], y[others], colour=GREY, genes=genes[others])]
     for word, colour, side in (("up", RED, is_up), ("down", BLUE, ~is_up)):
         own = is_changed & side
@@ -121,11 +127,26 @@ def ma(result: AnnotatedMatrix, contrast: Contrast) -> Plot:
 
 def p_values(result: AnnotatedMatrix, contrast: Contrast) -> Plot:
     _need(contrast, "P.Value")
-    counts, edges = np.histogram(contrast.rows["P.Value"].dropna(), _BINS, (0, 1))
+    counts, edges = np.histogram(
+        contrast.rows["P.Value"][contrast.is_counted].dropna(), _BINS, (0, 1)
+    )
     middles = (edges[:-1] + edges[1:]) / 2
     bars = Series("bars", middles, counts.astype(float), colour=BLUE, width=0.92 / _BINS)
     x, y = Axis("p-value", (0, 1)), Axis("Genes", (0, 1.05 * counts.max()))
     return Plot(x, y, [bars], contrast.name, levels={"uniform": counts.mean()})
+
+
+def adjustment(result: AnnotatedMatrix) -> list[Plot]:
+    """The samples' first two principal components, before and after adjustment."""
+    adjusted = result.layers["adjusted"]
+    samples, genes = (np.flatnonzero(~np.isnan(adjusted).all(axis=axis)) for axis in (1, 0))
+    plots = []
+    for title, values in (("As given", result.X), ("Adjusted", adjusted)):
+        between = distances(values[np.ix_(samples, genes)])
+        scores, shares = principal_components(between, 2, np.ones(len(samples), bool))
+        x, y = (Axis(f"PC{number + 1} ({share:.0%})") for number, share in enumerate(shares))
+        plots.append(Plot(x, y, [Series("dots", scores[:, 0], scores[:, 1], samples)], title))
+    return plots
 
 
 def drivers(result: AnnotatedMatrix) -> Plot:

@@ -35,6 +35,7 @@ class Dataset:
     verdicts: list[Verdict] = field(default_factory=list)
     layer: Callable[[str], Floats | None] = lambda _: None  # such as "stderr", shaped as `values`
     count_probes: ProbeCounter | None = None  # while the probes are still at hand
+    ceiling: float | None = None  # the intensity at which a probe is full
 
     @property
     def values(self) -> Floats:

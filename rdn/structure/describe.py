@@ -11,7 +11,7 @@ import pandas as pd
 from rdn.arrays import Bools, Floats, Ints
 from rdn.errors import listed
 from rdn.io.matrices.classes import Classes
-from rdn.io.tables.columns import as_labels, has_labels, typed_sheet
+from rdn.io.tables.columns import as_adjusted, as_labels, has_labels, typed_sheet
 from rdn.io.tables.sample_sheet import column_named
 from rdn.normalization.quality.findings import Action, Cause, Finding, Verdict
 from rdn.structure.cells import cell_factors
@@ -134,6 +134,8 @@ def known_columns(
         days = given["scan_date"].astype(str).str.extract(r"^(\d{4}-\d\d-\d\d)")[0]
         given, measured = given.assign(**{SCAN_DAY: days}), [*measured, SCAN_DAY]
     sheet = typed_sheet(given)
+    for name in sheet.columns.difference(measured):
+        sheet[name] = as_adjusted(sheet[name])
     if not any(classes.labels):
         return sheet, measured, None
     column = column_named(sheet, classes.column or CLASS)

@@ -21,7 +21,7 @@ from rdn.io.tables.columns import Column, has_labels, shown
 from rdn.structure.columns import Relation, combined, relation
 from rdn.structure.distances import centred, some_genes
 
-_LEVEL = 0.05  # how often a nested column of no effect is taken, which costs only power
+_LEVEL = 0.01  # how often a nested column of no effect is taken, which costs only power
 _BEYOND_DOUBT = 1e-4
 _CLEAR_SHARE = 0.2
 _ALIASED = 1e-7

@@ -28,7 +28,6 @@ _ARRAY_COLUMNS = (
     "garbled_cells",
     "median_intensity",
 )
-_SPOT_CHECKED = 256  # probe sets
 _INTERNAL = ("amplification_test", "fingerprint", "profile", "contrasts", "bright_residuals")
 
 
@@ -124,7 +123,6 @@ class Result:
         import pandas as pd
 
         from rdn.annotated import AnnotatedMatrix, Contents
-        from rdn.io.matrices.h5ad import SPOT_CHECK
         from rdn.io.tables.columns import with_numbers
 
         chip, probes = self.fit.model.chip, self.fit.model.probes
@@ -151,9 +149,6 @@ class Result:
         }
         if signal := self.fit.model.signal:
             uns["signal_floor"] = signal.floor
-            some = slice(None, None, len(chip.probesets) // _SPOT_CHECKED + 1)
-            uns["spot_check"] = chip.probesets[some].tolist()
-            obsm[SPOT_CHECK] = layers["expression"][:, some].copy()
         return AnnotatedMatrix(
             layers.pop("expression"),
             layers=layers,

@@ -7,11 +7,11 @@ import pandas as pd
 from anndata import AnnData
 
 import rdn
+from rdn.differential.table import FDR
 from rdn.notes import log
 from rdn.options.accuracy import SimulateOptions
 from rdn.paths import StrPath
 from rdn.simulation import Effects
-from rdn.workflows.compare.analysis import FDR
 from rdn.workflows.simulate import write_study
 
 

@@ -30,6 +30,7 @@ from rdn.notes import Notes
 from rdn.options.shared import MatrixOptions
 from rdn.paths import StrPath
 from rdn.structure.dataset import Dataset
+from rdn.structure.distances import some_genes
 from rdn.structure.participation import verdicts_in, without_labels
 
 MIN_SAMPLES, MAX_SAMPLES = 3, axes.MAX_SAMPLES
@@ -40,6 +41,7 @@ KIND_NAMES = {
     "methylation": "methylation beta values",
     "logit": "beta values",
 }
+_IN_STEP = 0.9  # the median correlation of signal and expression, which is usually 0.99
 _GENE_COLUMNS = dict.fromkeys(
     ("symbol", "gene symbol", "gene_symbol", "gene.symbol", "gene_name"), "symbol"
 ) | {"entrez": "entrez"}
@@ -81,8 +83,10 @@ class LoadedMatrix:
         is_new = [name.lower() not in map(str.lower, self.sheet.columns) for name in own.columns]
         return pd.concat([self.sheet, own.loc[:, is_new]], axis=1)
 
-    def dataset(self, classes: Classes, equalize: str | None = None) -> Dataset:
-        """What the analyses work on."""
+    def dataset(
+        self, classes: Classes, equalize: str | None = None, *, any_signal: bool = False
+    ) -> Dataset:
+        """What the analyses work on. Only with `any_signal` do edited values keep their signal."""
         own = self.file.sample_info
         qc = own.filter(self.file.qc_columns if self.is_result else ()).reindex(self.samples.index)
         in_sheet = () if self.sheet is None else self.sheet.columns
@@ -90,7 +94,14 @@ class LoadedMatrix:
         how = "Taken" if self.is_kind_stated or self.reading.doubt else "Recognized"
 
         def layer(name: str) -> Floats | None:
-            return None if (found := self.layer(name)) is None else found.to_numpy().T
+            if (found := self.layer(name)) is None:
+                return None
+            if name == "signal" and not any_signal and not _is_in_step(found, self.values):
+                self.notes.warn(
+                    f"{self.label}: its signal belongs to other values, and is not used."
+                )
+                return None
+            return found.to_numpy().T
 
         return Dataset(
             self.values,
@@ -107,6 +118,7 @@ class LoadedMatrix:
             qc,
             list(map(without_labels, verdicts_in(qc))),
             layer,
+            ceiling=self.file.ceiling,
         )
 
     def _gene_names(self) -> pd.DataFrame:
@@ -125,16 +137,14 @@ class LoadedMatrix:
         """A further matrix of a result of rdn, such as ``"stderr"``, in the shape of `values`."""
         if name not in self.file.layers:
             return None
-        # The signal stands in for the expression, and would undo what a user did to that.
-        if not (name.startswith("signal") and self.file.was_edited()):
-            found = as_floats(self.file.layers[name]())
-            if found.index.equals(self.as_read.index) and found.columns.equals(self.values.columns):
-                return _take(found, self.rows)
-            if all(
-                has.is_unique and wanted.isin(has).all()
-                for has, wanted in zip(found.axes, self.values.axes, strict=True)
-            ):
-                return found.loc[self.values.index, self.values.columns]
+        found = as_floats(self.file.layers[name]())
+        if found.index.equals(self.as_read.index) and found.columns.equals(self.values.columns):
+            return _take(found, self.rows)
+        if all(
+            has.is_unique and wanted.isin(has).all()
+            for has, wanted in zip(found.axes, self.values.axes, strict=True)
+        ):
+            return found.loc[self.values.index, self.values.columns]
         self.notes.warn(f"{self.label}: its {name} belongs to other values, and is not used.")
         return None
 
@@ -158,6 +168,16 @@ class LoadedMatrix:
         # `rdn.run` records the classes that it used, and it may have guessed them.
         was_recorded = column is None and classes.column in self.file.qc_columns
         return replace(classes, is_guess=True) if was_recorded else classes
+
+
+def _is_in_step(signal: pd.DataFrame, values: pd.DataFrame) -> bool:
+    """Above its floor, a gene's signal rises with its expression, unless that was edited."""
+    some = some_genes(len(values))
+    x, y = (each.to_numpy(float)[some] for each in (values, signal))
+    is_clear = (y > np.nanmin(y)).all(axis=1)
+    x, y = (each[is_clear] - each[is_clear].mean(axis=1, keepdims=True) for each in (x, y))
+    products, squares = (x * y).sum(axis=1), (x * x).sum(axis=1) * (y * y).sum(axis=1)
+    return 2 * int(np.count_nonzero(products < _IN_STEP * np.sqrt(squares))) <= len(products)
 
 
 def load_matrix(

@@ -13,7 +13,7 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Ints
 from rdn.errors import InputError
 from rdn.io.output_folder import Staged
-from rdn.io.tables.write import write_frame
+from rdn.io.tables.write import write_frame, write_matrix
 from rdn.normalization.quality.findings import Finding, StudyFinding
 from rdn.version import __version__
 
@@ -35,10 +35,14 @@ class Outcome:
     details: dict[str, Any] = field(default_factory=dict)  # the other entries of its record
     findings: list[StudyFinding] = field(default_factory=list)
     doubts: dict[int, Finding] = field(default_factory=dict)  # about single samples
+    matrices: dict[str, pd.DataFrame] = field(default_factory=dict)  # (genes, samples), by file
 
     def write_tables(self, staged: Staged) -> None:
         for name, table in self.tables.items():
             write_frame(staged(name), table)
+        for name, frame in self.matrices.items():
+            header, genes = ["gene", *frame.columns], frame.index.tolist()
+            write_matrix(staged(name), frame.to_numpy(), header=header, row_names=genes)
 
 
 def make_record(

@@ -125,6 +125,34 @@ def test_numbered_pairs_are_labels_under_any_name(matrix, sheet):
     pd.testing.assert_frame_equal(table, expected)
 
 
+def test_the_adjusted_matrix_equals_that_of_remove_batch_effect(matrix, sheet, tmp_path):
+    rdn.compare(matrix, samples=sheet, design="~ class + tissue + age", adjusted=True, out=tmp_path)
+    limma = pd.read_csv(LIMMA / "adjusted.tsv.gz", sep="\t", index_col=0)
+    ours = pd.read_csv(tmp_path / "adjusted.tsv", sep="\t", index_col=0)
+    np.testing.assert_allclose(ours.loc[limma.index, limma.columns], limma, atol=2e-4)
+    assert 'id="adjustment"' in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("column", ["class", "genotype"])
+def test_units_are_taken_out_only_if_no_contrast_lies_between_them(matrix, sheet, column, tmp_path):
+    options = {"contrast": column, "block": "pair", "adjusted": True, "report": False}
+    rdn.compare(matrix, samples=sheet, out=tmp_path, **options)
+    ours = pd.read_csv(tmp_path / "adjusted.tsv", sep="\t", index_col=0)
+    pairs = matrix.T.groupby(sheet.pair).transform("mean").T.sub(matrix.mean(axis=1), axis=0)
+    np.testing.assert_allclose(ours, matrix - pairs if column == "class" else matrix, atol=2e-4)
+
+
+def test_the_unit_in_a_sheet_is_used_and_told_of(matrix, sheet, caplog):
+    pairs = matrix.T.groupby(sheet.pair).transform("mean").T
+    repeated = pairs + 0.2 * (matrix - pairs)
+    options = {"samples": sheet, "class_column": "genotype"}
+    table = rdn.compare(repeated, **options)
+    assert "The unit of replication is pair (6 units: 2 in a, 4 in b)" in caplog.text
+    pd.testing.assert_frame_equal(table, rdn.compare(repeated, block="PAIR", **options))
+    alone = rdn.compare(repeated, samples=sheet[["genotype"]], class_column="genotype")
+    pd.testing.assert_frame_equal(alone, rdn.compare(repeated, block="none", **options))
+
+
 def test_weighted_fits_with_gaps_equal_statsmodels():
     rng = np.random.default_rng(0)
     design = np.column_stack([np.ones(14), rng.normal(size=(14, 3)) * [1, 100, 0.01]])
@@ -315,6 +343,11 @@ def test_without_replicates_there_are_only_fold_changes(matrix, sheet, tmp_path)
         ({"contrast": "treated * control - control"}, "where a level or a multiple"),
         ({"contrast": "class:genotyp"}, "Is it 'genotype'"),
         ({"contrast": "class:genotype", "design": "~ class + genotype"}, "leaves no room"),
+        ({"block": "class"}, "its 2 units have no replicates"),
+        ({"block": "pair", "contrast": "pair", "design": "~ class + pair"}, "is the unit"),
+        ({"design": "~ genotype + class + pair", "block": "none"}, "pair is aliased with genotype"),
+        ({"design": "~ class + (1 | pair)", "block": "tissue"}, "another unit"),
+        ({"genes": True}, "needs gene names"),
         ({"min_fold": 0.585}, "ratio of 1 or more"),
         ({"class_column": "none"}, "no classes are known"),
     ],

@@ -198,14 +198,55 @@ def test_run_refuses_before_the_fit_what_was_asked_and_skips_a_default(study, mo
         rdn.run(study.cel, design="~ three_prime_slope + batch", **options)
 
 
-def test_fold_changes_follow_an_edited_matrix_but_a_subset_keeps_its_signal(study, caplog):
+def test_fold_changes_follow_an_edited_matrix_but_a_subset_keeps_its_signal(study):
     result = rdn.normalize(study.cel, chip=study.chip)
     result.obs["class"] = np.resize(["a", "b"], result.n_obs)
     whole, part = rdn.compare(result), rdn.compare(result[::-1, ::-2].copy())
-    assert "belongs to other values" not in caplog.text
     assert np.corrcoef(part.logFC.abs(), whole.logFC[part.index].abs())[0, 1] > 0.99
 
     is_b = (result.obs["class"] == "b").to_numpy()
     result.X[is_b] += 1 + result.X[~is_b].mean(axis=0) - result.X[is_b].mean(axis=0)
-    assert rdn.compare(result).logFC.abs().median() == pytest.approx(1, abs=0.02)
-    assert "its signal belongs to other values" in caplog.text
+    table = rdn.compare(result)
+    assert table.logFC.median() == pytest.approx(1, abs=0.02)
+    np.testing.assert_allclose(table.logFC / table.SE, table.t)
+
+
+def test_a_batch_correction_keeps_the_signal_scale():
+    result = made_up_result([1] * 8)
+    batch = np.outer(np.arange(8) < 4, np.random.default_rng(0).normal(size=result.n_vars))
+    result.layers["signal"] += batch
+    assert by_gene(rdn.compare(result)).logFC[:100].mean() == pytest.approx(1, abs=0.06)
+
+
+def test_a_bright_gene_has_a_bound_and_every_interval_agrees_with_its_test():
+    result = made_up_result([1, 1, 2, 1, 1, 1])
+    result.uns["rdn"] = json.dumps({"signal": {"ceiling": 2**11 / 0.08}})
+    table = by_gene(rdn.compare(result))
+    is_bright = result.layers["signal"][1::2, :100].mean(axis=0) > 11
+    np.testing.assert_array_equal(table.bound[:100] == "at least", is_bright)
+    np.testing.assert_array_equal(np.isinf(table["CI.R"][:100]), is_bright)
+    np.testing.assert_array_equal(table["CI.L"] * table["CI.R"] > 0, table["P.Value"] < 0.05)
+
+
+def test_the_filter_is_blind_to_the_labels_and_adjusts_what_is_left():
+    result = made_up_result([1] * 8, genes=300)
+    result.layers["detection"] = np.random.default_rng(0).uniform(0, 0.15, result.shape)
+    table = by_gene(rdn.compare(result))
+    shuffled = by_gene(
+        rdn.compare(result, samples=result.obs[[]].assign(**{"class": [*"aabbbbaa"]}))
+    )
+    assert table.detected.equals(shuffled.detected)
+    assert table["adj.P.Val"].notna().equals(table.detected)
+    kept, absent = table[table.detected], table.index[~table.detected & (table.bound == "")]
+    np.testing.assert_allclose(kept["adj.P.Val"], stats.false_discovery_control(kept["P.Value"]))
+    assert table.logFC[absent[absent < 100]].median() == pytest.approx(0.5, abs=0.06)
+
+
+def test_each_gene_is_listed_once_by_its_brightest_probe_set():
+    result = made_up_result([1] * 6, genes=41)
+    result.var["symbol"] = ["", "A /// B", *(f"G{n // 2}" for n in range(2, 41))]
+    every, table = rdn.compare(result), rdn.compare(result, genes=True)
+    brightest = every[every.symbol.str.startswith("G")].groupby("symbol").AveExpr.idxmax()
+    assert table.probe_set.to_dict() == brightest.to_dict()
+    np.testing.assert_array_equal(table.t, every.t[table.probe_set])
+    np.testing.assert_allclose(table["adj.P.Val"], stats.false_discovery_control(table["P.Value"]))

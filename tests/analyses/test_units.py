@@ -141,7 +141,7 @@ def test_a_unit_can_be_nested_in_a_number_or_in_the_sides_of_a_contrast():
 
 
 def test_a_nested_column_of_no_effect_is_seldom_taken():
-    assert sum(bool(unit_of(MICE, {}, seed=seed)) for seed in range(30)) <= 4
+    assert sum(bool(unit_of(MICE, {}, seed=seed)) for seed in range(30)) <= 2
 
 
 @pytest.mark.parametrize(

@@ -494,13 +494,14 @@ def test_what_goes_with_a_result(result):
     assert not any(load_matrix(result).classes().labels)
 
 
-def test_an_edited_result_loses_its_signal(result):
+def test_a_result_that_was_corrected_loses_its_signal(result):
     edited = pd.read_csv(result / "expression.tsv", sep="\t", index_col=0).iloc[::-1, 1:] + 0.5
-    edited.to_csv(result / "expression.tsv", sep="\t")
-    matrix = load_matrix(result)
-    assert matrix.layer("signal") is None
+    for shift, is_kept in (([0] * 5, True), ([9, 9, 0, 0, 0], False)):
+        (edited + shift).to_csv(result / "expression.tsv", sep="\t")
+        matrix = load_matrix(result)
+        assert (matrix.dataset(matrix.classes()).layer("signal") is not None) == is_kept
     assert "signal belongs to other values" in matrix.notes[-1]
-    np.testing.assert_allclose(matrix.layer("stderr"), (matrix.values - 0.5) / 9)
+    np.testing.assert_allclose(matrix.layer("stderr"), (matrix.values - shift - 0.5) / 9)
 
 
 @pytest.mark.parametrize("name", ["cleaned_samples.tsv", "cleaned_genes.tsv"])

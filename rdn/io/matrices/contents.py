@@ -18,7 +18,7 @@ class MatrixFile:
     logarithm: str | None = None  # "log", "log10" or "ln", where the file speaks of one
     is_result: bool = False  # of rdn
     class_column: str | None = None  # as it was named to the run that made the result
+    ceiling: float | None = None  # the intensity at which that run found probes to be full
     qc_columns: tuple[str, ...] = ()  # those of `sample_info` that rdn itself measured or judged
     # Further matrices like `values`. Each is read when called.
     layers: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict)
-    was_edited: Callable[[], bool] = lambda: False  # whether `values` differ from what rdn gave

@@ -2,10 +2,9 @@
 
 import io
 import warnings
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rdn.errors import InputError, listed
@@ -17,8 +16,6 @@ _QC_TEXT = (
     *("chip_type", "scan_date", "action", "cause", "verdict"),
     *("expressed_sex", "duplicate_of", "flag", "fits_class"),
 )
-# A result keeps a copy of some probe sets' values in ``obsm``, and their names in ``uns``.
-SPOT_CHECK = "spot_check"
 
 
 def parse(data: bytes) -> MatrixFile:
@@ -48,20 +45,11 @@ def from_anndata(data: Any) -> MatrixFile:
         sample_info=data.obs,
         row_info=data.var,
         is_result=is_result,
-        class_column=recorded(data.uns.get("rdn", ""), "class_column"),
+        class_column=recorded(data.uns.get("rdn", ""), str, "class_column"),
         qc_columns=tuple(qc_columns),
         layers={name: partial(_layer, data, name) for name in names},
-        was_edited=cache(partial(_was_edited, data)),
+        ceiling=recorded(data.uns.get("rdn", ""), float, "signal", "ceiling"),
     )
-
-
-def _was_edited(data: Any) -> bool:
-    """Whether ``X`` was changed throughout, as by a batch correction. Subsets keep their values."""
-    if data.X is None or SPOT_CHECK not in data.uns or SPOT_CHECK not in data.obsm:
-        return False
-    copied = pd.Index(data.uns[SPOT_CHECK]).get_indexer(data.var_names)
-    now = data[:, copied >= 0].to_df().to_numpy()
-    return bool((np.abs(now - data.obsm[SPOT_CHECK][:, copied[copied >= 0]]) > 0.01).any())
 
 
 def _layer(data: Any, name: str | None) -> pd.DataFrame:

@@ -4,15 +4,15 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial, reduce
+from functools import partial, reduce
 from operator import getitem
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from rdn.errors import InputError
-from rdn.io.files import checksum
 from rdn.io.matrices.contents import MatrixFile
 from rdn.io.tables.columns import with_numbers
 from rdn.io.tables.sample_sheet import read_sheet, sheet_for
@@ -24,6 +24,7 @@ EXPRESSION_FILES = [
 ]
 _CLEANED = ("cleaned_samples.tsv", "cleaned_genes.tsv")
 _LAYERS = ("stderr", "detection", "signal", "signal_stderr")
+_Value = TypeVar("_Value")
 
 
 def with_companions(
@@ -66,16 +67,17 @@ def with_companions(
     qc = table("qc.tsv", arrays, "arrays").drop(columns=sheet.columns, errors="ignore")
     genes = table("probe_set_annotation.tsv", probesets, "probe sets")
     names = [name for name in _LAYERS if path.with_name(f"{name}.tsv").is_file()]
+    record = run.read_bytes() if (run := path.with_name("run.json")).is_file() else b""
     return replace(
         matrix,
         sample_info=pd.concat([matrix.sample_info, sheet, qc.apply(with_numbers)], axis=1),
         row_info=matrix.row_info if genes.columns.empty else genes,
         notes=tuple(notes),
         is_result=not qc.columns.empty,
-        class_column=_recorded(path, "class_column"),
+        class_column=recorded(record, str, "class_column"),
         qc_columns=tuple(qc.columns),
         layers={name: partial(layer, name) for name in names},
-        was_edited=cache(partial(_was_edited, path)),
+        ceiling=recorded(record, float, "signal", "ceiling"),
     )
 
 
@@ -84,19 +86,9 @@ def _is_part(part: pd.DataFrame, whole: pd.DataFrame) -> bool:
     return np.allclose(part, same, rtol=0, atol=0.001, equal_nan=True)
 
 
-def _was_edited(path: Path) -> bool:
-    return _recorded(path, "files", path.name) not in (None, checksum(path))
-
-
-def _recorded(path: Path, *keys: str) -> str | None:
-    with suppress(OSError):
-        return recorded(path.with_name("run.json").read_bytes(), *keys)
-    return None
-
-
-def recorded(record: str | bytes, *keys: str) -> str | None:
-    """The text under these keys in a run's record, if it has any."""
+def recorded(record: str | bytes, kind: type[_Value], *keys: str) -> _Value | None:
+    """The value under these keys in a run's record, if it has one of that kind."""
     with suppress(ValueError, KeyError, TypeError):
-        if isinstance(found := reduce(getitem, keys, json.loads(record)), str):
+        if isinstance(found := reduce(getitem, keys, json.loads(record)), kind):
             return found
     return None

@@ -15,7 +15,7 @@ from rdn.errors import counted
 from rdn.normalization.quality.measures import MEASURES
 from rdn.outliers import MISLABELED
 from rdn.plots import colours, corrections, quality
-from rdn.plots.comparison import drivers
+from rdn.plots.comparison import adjustment, drivers
 from rdn.plots.description import Plot
 from rdn.plots.parts import has_verdicts
 from rdn.report.content import NEAR_CALL
@@ -157,6 +157,8 @@ def _plots(result: AnnotatedMatrix) -> dict[str, list[Plot]]:
         plots["background"] = [corrections.background(result)]
     if len(uns.get("spike_ins", ())):
         plots["spike_ins"] = [corrections.spike_ins(result)]
+    if "adjusted" in result.layers:
+        plots["adjustment"] = adjustment(result)
     if len(uns.get("drivers", ())):
         plots["drivers"] = [drivers(result)]
     return plots

@@ -9,70 +9,102 @@ import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Ints
+from rdn.differential.adjusted import adjusted_values, untested_columns
 from rdn.differential.formula import Columns, Formula
 from rdn.differential.methods import describe_comparison
 from rdn.differential.plan import Plan, Question, make_plan
-from rdn.differential.table import STATISTICS, GeneTable, Scale, Values, tabulate
-from rdn.errors import InputError, listed
+from rdn.differential.table import FDR, STATISTICS, GeneTable, Scale, Values, tabulate
+from rdn.errors import InputError, in_words, listed
 from rdn.io.matrices.classes import Classes
-from rdn.io.tables.columns import column_notes, has_labels
+from rdn.io.tables.columns import typed_column
 from rdn.normalization.quality.measures import MEASURES
-from rdn.notes import log
 from rdn.options.compare import CompareOptions
 from rdn.structure.dataset import Dataset
 from rdn.structure.describe import EXPRESSED_SEX, Structure, known_columns
 from rdn.structure.transform import check_brightness
+from rdn.workflows.compare.genes import representatives
+from rdn.workflows.compare.messages import log_counts, tell_of_plan
 from rdn.workflows.outcome import Analysis, Outcome, require
 from rdn.workflows.review import review_study
 
 if TYPE_CHECKING:
     from rdn.study.prepare import Arrays
 
-TABLE = "compare.tsv"
-COLUMNS = ["gene", "contrast", *STATISTICS, "symbol"]
+TABLE, ADJUSTED = "compare.tsv", "adjusted.tsv"
+COLUMNS = ["gene", "contrast", *STATISTICS, "symbol", "SE"]
 COMPARE = Analysis("changed genes", "compare", {TABLE: COLUMNS})
-FDR = 0.05  # at which changed genes are counted
+_RECORD_VERSION = 2  # From 2 on, only detected probe sets count, and a contrast has one label.
 
 
 def question_of(options: CompareOptions) -> Question:
-    return Question.parse(options.design, options.contrast, options.min_fold)
+    return Question.parse(options.design, options.contrast, options.min_fold, options.block)
 
 
 def compare_groups(data: Dataset, structure: Structure, options: CompareOptions) -> Outcome:
     """The changed genes, and the review of the study in the light of their design."""
-    plan = _plan(data, structure, question_of(options))
+    sheet = _as_stated(structure.sheet, data.sheet, structure.class_column)
+    plan = _plan(data, structure, sheet, question_of(options))
     chosen = structure.sheet.index.isin(plan.design.sheet.index)
     if data.equalize == "auto" and data.kind in ("log", "linear") and not data.is_result:
         contrasts = {each.label: each.combinations for each in plan.contrasts}
         given = data.original.loc[:, chosen].to_numpy().T
         check_brightness(given, data.kind, plan.design.matrix, contrasts)
     layers = [data.layer(each.name) for each in fields(Values)[1:]] if data.is_result else []
-    values = Values(data.values, *layers)
+    everyone = Values(data.values, *layers)
+    values = everyone.of_samples(chosen)
+    plan = plan.with_unit_from(sheet.drop(columns=structure.measured), values.expression)
     scale = (
         Scale.SIGNAL if values.has_signal else Scale.EXPRESSION if data.is_result else Scale.GIVEN
     )
-    _tell_of_plan(data, structure, plan, scale)
+    tell_of_plan(data, structure, plan, scale)
 
-    found = tabulate(values.of_samples(chosen), plan)
-    table = found.table.copy(deep=False)
-    symbols = np.array(data.symbols or [""] * len(data.original), object)
-    table.insert(0, "gene", data.original.index.to_numpy(object)[table.index])
-    table.insert(len(COLUMNS) - 1, "symbol", symbols[table.index])
+    found, table = _tabulate(data, values, plan, is_by_gene=options.genes)
     weights = pd.Series(np.nan, structure.sheet.index)
     weights[chosen] = 1 if found.weights is None else found.weights
-    comparison = Comparison(plan, found, table, scale, weights)
-    comparison.log_outcome("probe sets" if data.is_result else "genes")
+    comparison = Comparison(found, table, scale, weights, options.genes)
+    if plan.design.has_replicates:
+        rows = "probe sets" if data.is_result and not options.genes else "genes"
+        log_counts(comparison.summary, f"detected {rows}" if "detected" in table else rows)
+    matrices = {ADJUSTED: _adjusted(data, found)} if options.adjusted else {}
     review = review_study(data, structure, plan)
 
     def add_to(whole: AnnotatedMatrix, rows: Ints) -> None:
         comparison.add_to(whole, rows, data.sheet.columns.tolist())
         review.add_to(whole, rows)
-        if values.has_signal and "signal" not in whole.layers:
-            whole.layers["signal"] = values.signal
+        if everyone.has_signal and "signal" not in whole.layers:
+            whole.layers["signal"] = everyone.signal
+        if options.adjusted:
+            whole.layers["adjusted"] = np.full(whole.shape, np.nan, np.float32)
+            whole.layers["adjusted"][np.ix_(chosen, rows)] = matrices[ADJUSTED].to_numpy().T
 
     details = comparison.details | {"findings": list(map(str, review.findings))}
     tables = {TABLE: table} | review.tables
-    return Outcome(tables, add_to, comparison.settings, details, review.findings)
+    return Outcome(tables, add_to, comparison.settings, details, review.findings, matrices=matrices)
+
+
+def _tabulate(
+    data: Dataset, values: Values, plan: Plan, *, is_by_gene: bool
+) -> tuple[GeneTable, pd.DataFrame]:
+    """What was found, and ``compare.tsv``."""
+    names = data.original.index.to_numpy(object)
+    genes, rows = representatives(data) if is_by_gene else (names, np.arange(len(names)))
+    found = tabulate(values, plan, data.ceiling, rows)
+    table = found.table.copy(deep=False)
+    table.insert(0, "gene", pd.Series(genes, rows, object)[table.index].to_numpy())
+    symbols = np.array(data.symbols or [""] * len(names), object)
+    table.insert(COLUMNS.index("symbol"), "symbol", symbols[table.index])
+    if is_by_gene:
+        table["probe_set"] = names[table.index]
+    return found, table
+
+
+def _adjusted(data: Dataset, found: GeneTable) -> pd.DataFrame:
+    if untested := untested_columns(found.fit):
+        data.notes.tell(f"The adjusted matrix is without the effects of {in_words(untested)}.")
+    else:
+        data.notes.warn("The design has no untested term, so the adjusted matrix is unchanged.")
+    samples = found.fit.plan.design.sheet.index
+    return pd.DataFrame(adjusted_values(found.fit).T, data.original.index, samples)
 
 
 def check_early(arrays: "Arrays", classes: Classes, options: CompareOptions) -> None:
@@ -84,18 +116,20 @@ def check_early(arrays: "Arrays", classes: Classes, options: CompareOptions) -> 
     stated = headers[[]] if arrays.sheet is None else arrays.sheet.set_axis(headers.index)
     sheet, measured, class_column = known_columns(stated, headers, classes)
     known = Columns(list(dict.fromkeys([*sheet.columns, *MEASURES])), class_column)
-    used = {known.find(words[0]) for words in question.contrasts}
+    used = {known.look_up(word) for words in question.contrasts for word in words[0].split(":")}
     used.update(Formula.parse(question.design, known).columns if question.design else ())
-    if used <= set(sheet.columns):  # Otherwise the design needs measures that the fit will give.
-        make_plan(question, sheet, class_column, measured)
+    if used <= {*sheet.columns, None}:  # Otherwise the design needs measures that the fit gives.
+        make_plan(question, _as_stated(sheet, stated, class_column), class_column, measured)
 
 
-def _plan(data: Dataset, structure: Structure, question: Question) -> Plan:
-    sheet, class_column, is_usable = (
-        structure.sheet,
-        structure.class_column,
-        structure.taking_part(),
-    )
+def _as_stated(sheet: pd.DataFrame, stated: pd.DataFrame, class_column: str | None) -> pd.DataFrame:
+    """With repeated numbers as numbers again, for the design to take as it uses them."""
+    numbers = {str(k): typed_column(each) for k, each in stated.items() if k != class_column}
+    return pd.DataFrame(dict(sheet.items()) | numbers)
+
+
+def _plan(data: Dataset, structure: Structure, sheet: pd.DataFrame, question: Question) -> Plan:
+    class_column, is_usable = structure.class_column, structure.taking_part()
     if question.is_default and class_column is None and data.classes.alternatives:
         columns = listed(list(data.classes.alternatives), 10)
         raise InputError(
@@ -116,11 +150,15 @@ def _plan(data: Dataset, structure: Structure, question: Question) -> Plan:
 
 @dataclass(frozen=True)
 class Comparison:
-    plan: Plan
     found: GeneTable
     table: pd.DataFrame  # compare.tsv, indexed by each gene's place
     scale: Scale
     weights: "pd.Series[float]"  # per sample; NaN for those that take no part
+    is_by_gene: bool
+
+    @property
+    def plan(self) -> Plan:
+        return self.found.fit.plan
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -130,7 +168,7 @@ class Comparison:
             part = self.table.iloc[number * size : (number + 1) * size]
             t = part["t"][part["adj.P.Val"] < FDR]
             names = contrast.label, contrast.kind.value, contrast.column
-            counts = part["P.Value"].count(), len(t), (t > 0).sum(), (t < 0).sum()
+            counts = part["adj.P.Val"].count(), len(t), (t > 0).sum(), (t < 0).sum()
             rows.append((*names, *(contrast.levels or ("", "")), *counts))
         names_of_counts = ["tested", "changed", "up", "down"]
         return pd.DataFrame(
@@ -139,15 +177,17 @@ class Comparison:
 
     @property
     def settings(self) -> dict[str, Any]:
-        is_weighted = self.found.weights is not None
+        unit = self.plan.design.unit
         return {
             "design": self.plan.design.formula.text,
+            "block": unit.name if unit else "none",
+            "genes": self.is_by_gene,
             "scale": self.scale.value,
             "min_fold": self.plan.min_fold,
             "alpha": FDR,
             "has_replicates": self.plan.design.has_replicates,
-            "is_weighted": is_weighted,
-            "methods": describe_comparison(self.plan, self.scale, is_weighted=is_weighted),
+            "is_weighted": self.found.weights is not None,
+            "methods": describe_comparison(self.found, self.scale),
         }
 
     @property
@@ -155,6 +195,7 @@ class Comparison:
         """For the record. JSON has no infinity."""
         freedom = self.found.prior_freedom
         return {
+            "format_version": _RECORD_VERSION,
             "contrasts": self.summary.to_dict("records"),
             "prior_degrees_of_freedom": freedom if np.isfinite(freedom) else None,
             "weights": self.weights.dropna().round(4).to_dict(),
@@ -172,44 +213,3 @@ class Comparison:
         for name, column in self.plan.design.sheet.items():
             if renamed.get(str(name), name) not in whole.obs:
                 whole.obs[name] = column
-
-    def log_outcome(self, rows: str = "genes") -> None:
-        for row in self.summary.to_dict("records") if self.plan.design.has_replicates else ():
-            ways = f" ({row['up']:,} up, {row['down']:,} down)" * bool(row["up"] + row["down"])
-            counts = f"{row['changed']:,} of {row['tested']:,} {rows}"
-            log.info("%s: %s at %s FDR%s.", row["contrast"], counts, f"{FDR:.0%}", ways)
-        if (self.summary["kind"] == "F").all():
-            log.info(
-                "An F-test has no fold changes. For those, give --contrast COLUMN TEST REFERENCE."
-            )
-
-
-def _tell_of_plan(data: Dataset, structure: Structure, plan: Plan, scale: Scale) -> None:
-    notes, names, is_usable = data.notes, structure.sheet.index, structure.taking_part()
-    design = plan.design
-    notes.tell(f"The design is {design.formula.text}, in which {design.describe()}.")
-    for name, column in design.sheet.items():
-        if name != structure.class_column and name in data.sheet:
-            notes.tell(*column_notes(data.sheet[name]))
-        if not has_labels(column) and _could_be_labels(column):
-            notes.warn(f"{name} is fitted as a slope. If its numbers are labels, put it in C().")
-    if data.verdicts and (dropped := names[~is_usable].tolist()):
-        notes.tell(f"Left out of the comparison, by their verdict: {listed(dropped, 10)}.")
-    if lacking := names[is_usable & ~names.isin(design.sheet.index)].tolist():
-        notes.warn(
-            f"Left out of the comparison, for lack of a value in a column of the design: "
-            f"{listed(lacking, 10)}."
-        )
-    if scale is Scale.EXPRESSION:
-        notes.tell(
-            "This result has no signal scale, so the fold changes are those of its expression. "
-            "They understate the changes of dim genes."
-        )
-    if not design.has_replicates:
-        notes.warn("The design has no replicates, so there are fold changes but no p-values.")
-
-
-def _could_be_labels(column: "pd.Series[float]") -> bool:
-    """Whether it counts 1, 2, 3 and so on, with several samples for each."""
-    sizes = column.value_counts()
-    return len(sizes) > 2 and sizes.min() > 1 and set(sizes.index) == set(range(1, len(sizes) + 1))

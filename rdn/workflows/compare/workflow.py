@@ -7,7 +7,7 @@ from rdn.io.matrices.classes import Classes, decide_classes
 from rdn.options.compare import CompareCommand
 from rdn.plots.result_table import with_source
 from rdn.structure.dataset import Dataset
-from rdn.workflows.compare.analysis import COMPARE, TABLE, compare_groups, question_of
+from rdn.workflows.compare.analysis import ADJUSTED, COMPARE, TABLE, compare_groups, question_of
 from rdn.workflows.matrix_input import LoadedMatrix, load_matrix
 from rdn.workflows.matrix_output import Gathered, claim, open_folder, writing
 from rdn.workflows.outlier_samples import describe_with_doubts
@@ -16,11 +16,14 @@ from rdn.workflows.review import DRIVERS, tell_of
 
 def compare_command(options: CompareCommand) -> pd.DataFrame:
     question_of(options)  # What is mistyped is refused before any file is read.
-    with open_folder(options, COMPARE.part, [TABLE, DRIVERS], options.sources) as folder:
+    files = [TABLE, DRIVERS, ADJUSTED] if options.adjusted else [TABLE, DRIVERS]
+    with open_folder(options, COMPARE.part, files, options.sources) as folder:
         # Any other matrix than a result of rdn is taken whole, as limma takes it.
         loaded = load_matrix(options, min_samples=2, controls="if plain")
         claim(folder, options.matrix, loaded.as_read)
         data = _dataset(loaded, options)
+        if options.genes and data.genes.columns.empty and data.original.index.is_unique:
+            raise InputError("--genes needs gene names; give a table of them with --annotation")
         structure = describe_with_doubts(data)
         outcome = compare_groups(data, structure, options)
         tell_of(outcome.findings)
@@ -40,7 +43,8 @@ def _dataset(loaded: LoadedMatrix, options: CompareCommand) -> Dataset:
         )
     if options.equalize != "auto" and (loaded.is_result or loaded.kind not in ("log", "linear")):
         notes.warn("--equalize does nothing to methylation, or to a result of rdn.")
-    data = loaded.dataset(_classes(loaded, options), options.equalize)
+    # Only a slope is read from the signal, so a batch correction of the values does no harm.
+    data = loaded.dataset(_classes(loaded, options), options.equalize, any_signal=True)
     if not data.is_result:
         notes.tell(f"{data.recognition}; {data.preparation}.")
     if data.kind == "methylation":

@@ -54,4 +54,5 @@ def dataset_of(result: Result, classes: Classes) -> Dataset:
         verdicts=result.judgement.verdicts,
         layer=layer,
         count_probes=count_probes,
+        ceiling=result.fit.model.signal.ceiling if result.fit.model.signal else None,
     )

@@ -23,7 +23,13 @@ from rdn.study.open import Study, open_study
 from rdn.study.result import Result
 from rdn.study.write import write_result
 from rdn.workflows.aberrant.analysis import ABERRANT, search_aberrant
-from rdn.workflows.compare.analysis import COMPARE, check_early, compare_groups, question_of
+from rdn.workflows.compare.analysis import (
+    ADJUSTED,
+    COMPARE,
+    check_early,
+    compare_groups,
+    question_of,
+)
 from rdn.workflows.normalize import fit_arrays, read_for_fit
 from rdn.workflows.outcome import Analysis, Outcome, make_record
 from rdn.workflows.outlier_genes import GENES, search_genes
@@ -85,7 +91,7 @@ def _run_group(study: Study, group: ChipGroup, options: RunOptions) -> Annotated
 
 def _normalize(study: Study, group: ChipGroup, options: RunOptions) -> tuple[Result, Classes]:
     if group.folder:
-        group.folder.reserve([*_FILES, DRIVERS, REPORT])
+        group.folder.reserve([*_FILES, DRIVERS, REPORT, *([ADJUSTED] if options.adjusted else [])])
     with read_for_fit(study, group, options) as arrays:
         classes = classes_of(arrays, options)
         check_early(arrays, classes, options)
