@@ -71,7 +71,7 @@ class Findings:
     @cached_property
     def in_state(self) -> Bools:
         """The values that a shared state accounts for."""
-        inside = np.zeros(self.scored.observed.values.shape, np.bool_)
+        inside = np.zeros_like(self.adjusted, np.bool_)
         for state in self.states:
             inside[np.ix_(state.genes, state.samples)] = True
         return inside
@@ -81,7 +81,7 @@ class Findings:
         return self._called(self.options.alpha, self.options.min_z)
 
     def _called(self, alpha: float, min_z: float) -> Bools:
-        called = np.ascontiguousarray(self.adjusted <= alpha) & ~self.in_state
+        called = (self.adjusted <= alpha) & ~self.in_state
         if self.candidates is not None:  # A candidate can be called even inside a state.
             called |= self.candidates & (self.adjusted <= alpha)
             called |= self.adjusted_among_candidates <= alpha * CANDIDATES_SHARE

@@ -95,13 +95,14 @@ def fit_cohort(
             samples = np.setdiff1d(samples, replicates)
             standing[replicates] = Standing.SPARED_REPLICATE
         cohort, group[samples] = observed.samples(samples), len(fit.groups)
-        centre = row_means(cohort.logs(np.float32))
         model: ConditionalFit | AutoencoderFit
         if is_default:
             model, predictions = fit_conditional(cohort, options.alternative)
+            centre = model.covariance.level
         else:
             size, q_search = choose_latent_size(cohort, options.q)
             model, predictions = fit_autoencoder(cohort, size, options.alternative)
+            centre = row_means(cohort.logs())
         fit.groups.append(GroupFit(centre, model, summarize_genes(cohort, predictions)))
         parts.append((samples, predictions))
     predictions = _predict_the_rest(fit, observed, group, standing, parts, options.alternative)

@@ -23,11 +23,10 @@ class Observations:
     signal: Floats | None = None  # the scale for fold changes, if it is another
 
     def logs(self, dtype: type[np.floating[Any]] = np.float64) -> Floats:
-        """The logs in a new array, with each gene's values side by side in memory."""
-        logs = np.empty(self.values.shape, dtype)
-        for block in gene_blocks(logs):  # A file's values lie sample by sample; this turns them.
-            part = self.values[block].astype(dtype)
-            logs[block] = np.log1p(part / self.size.astype(dtype)) if self.is_counts else part
+        """The logs, in a new array."""
+        logs = self.values.astype(dtype, order="C")
+        if self.is_counts:
+            np.log1p(np.divide(logs, self.size.astype(dtype), out=logs), out=logs)
         return logs
 
     def samples(self, chosen: Bools | Ints) -> "Observations":
@@ -84,5 +83,7 @@ def gene_blocks(values: Floats) -> list[slice]:
 
 
 def true_cells(mask: Bools) -> tuple[Ints, Ints]:
-    """The rows and columns that `np.nonzero` gives, in a tenth of its time."""
+    """The rows and columns that `np.nonzero` gives, in any order, in a tenth of its time."""
+    if mask.flags.f_contiguous:
+        return np.divmod(np.flatnonzero(mask.T), len(mask))[::-1]
     return np.divmod(np.flatnonzero(mask), mask.shape[1])

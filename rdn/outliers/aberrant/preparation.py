@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rdn.arrays import Bools, Floats, Ints
 from rdn.errors import InputError
-from rdn.io.tables.columns import check_numbers, has_labels, typed_column
+from rdn.io.tables.columns import as_adjusted, check_numbers, has_labels, typed_column
 from rdn.io.tables.sample_sheet import require_column
 from rdn.options.aberrant import AberrantOptions
 from rdn.outliers.aberrant.observations import Observations
@@ -50,6 +50,7 @@ class Preparation:
             values, _ = transform.log_values(values, "logit")
         elif len(self.reference):
             values = transform.even_brightness(values.T, self.reference, self.offset).T
+        values = np.ascontiguousarray(values)  # A file holds them by sample, and we go by gene.
         stderr, signal = (
             in_rows(layer.T, rows) if layer is not None and self.kind == "log" else None
             for layer in map(data.layer, ("stderr", "signal"))
@@ -144,7 +145,7 @@ def _coding(name: str, labels: list[str]) -> Coding:
     if len(levels) <= 2 or "batch" in name.lower():
         return levels
     check_numbers(column, "add 'batch' to the column's name")
-    numbers = typed_column(column)
+    numbers = as_adjusted(typed_column(column))
     return levels if has_labels(numbers) else [float(numbers.mean()), float(numbers.std(ddof=0))]
 
 

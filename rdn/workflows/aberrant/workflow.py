@@ -1,5 +1,7 @@
 """From files to calls: what ``rdn outliers aberrant`` and `rdn.aberrant_expression` both do."""
 
+from dataclasses import replace
+
 from rdn.annotated import AnnotatedMatrix
 from rdn.io.files import as_paths
 from rdn.io.matrices.classes import Classes
@@ -41,7 +43,7 @@ def aberrant_command(options: AberrantCommand) -> AberrantResult:
         claim(folder, options.matrix, loaded.as_read)
         loaded.kind  # noqa: B018 (it stops where the kind is in doubt)
         data = loaded.dataset(Classes([""] * loaded.values.shape[1]))
-        structure = describe(data)
+        structure = describe(replace(data))  # Its values, which the search does not use, then go.
         outcome = search_aberrant(data, structure, options, fit)
         found = outcome.found
         if target:
