@@ -89,8 +89,9 @@ def size_factors(values: Floats, reference: Floats | None = None) -> Floats:
     """Each sample's median ratio to the `reference_sample`, over its positive values."""
     reference = reference_sample(values) if reference is None else reference
     ratios = (row / reference for row in values)
-    positive = (np.log2(row[row > 0]) for row in ratios)
-    return np.exp2([np.median(logs) if len(logs) else 0 for logs in positive])
+    ordered = (np.sort(row[row > 0]) for row in ratios)  # np.median takes several times as long.
+    middles = [row[[(len(row) - 1) // 2, len(row) // 2]] if len(row) else (1, 1) for row in ordered]
+    return np.exp2(np.log2(middles).mean(axis=1))
 
 
 def brightness_reference(logs: Floats) -> Floats:

@@ -26,7 +26,8 @@ class Observations:
         """The logs, in a new array."""
         logs = self.values.astype(dtype, order="C")
         if self.is_counts:
-            np.log1p(np.divide(logs, self.size.astype(dtype), out=logs), out=logs)
+            logs /= self.size.astype(dtype)
+            np.log(np.add(logs, 1, out=logs), out=logs)  # It is twice as fast as log1p.
         return logs
 
     def samples(self, chosen: Bools | Ints) -> "Observations":
