@@ -63,7 +63,7 @@ def _need_counts(result: AnnotatedMatrix) -> None:
 
 
 def _points(result: AnnotatedMatrix, cells: _Cells, x: Floats, y: Floats) -> list[Series]:
-    """For one gene or one sample: a point for each value, with the calls red and named."""
+    """A point for each value of one gene or one sample, with the calls red and named."""
     is_called = _layer(result, "aberrant", cells).astype(bool)
     called = np.flatnonzero(is_called)[np.argsort(_layer(result, "pValue", cells)[is_called])]
     named, genes = called[:MAX_LABELS], cells[1]
@@ -145,7 +145,7 @@ def qq(result: AnnotatedMatrix, gene: str | None) -> Plot:
 
 
 def _sorted_bars(title: str, values: Floats) -> Plot:
-    """NaN has no bar."""
+    """A bar for each sample whose value is not NaN, the lowest first."""
     places, known = values.argsort().argsort(), np.flatnonzero(~np.isnan(values))
     bars = Series("bars", places[known], values[known], known)
     y = Axis(title, (0, 1.05 * values[known].max(initial=1)))

@@ -36,7 +36,10 @@ class Suspicion(Enum):
 
 @dataclass(frozen=True)
 class Findings:
-    """Matrices are (genes, samples). Methods that take `genes` and `samples` broadcast them."""
+    """What the p-values of the scored samples amount to.
+
+    Matrices are (genes, samples). Methods that take `genes` and `samples` broadcast them.
+    """
 
     scored: ScoredSamples
     options: AberrantOptions
@@ -153,7 +156,7 @@ class Findings:
         return table.sort_values(["padjust", "pValue"], ignore_index=True)
 
     def describe(self, genes: Ints, samples: Ints) -> pd.DataFrame:
-        """`CALL_COLUMNS` for any values; then ``padjust_candidates`` and ``symbol``, if known."""
+        """The `CALL_COLUMNS` of any values, with ``padjust_candidates`` and ``symbol`` if known."""
         scored, cells = self.scored, (genes, samples)
         values = scored.observed.values[cells]
         is_whole = scored.observed.is_counts and not (values % 1).any()

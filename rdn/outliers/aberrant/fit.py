@@ -55,7 +55,7 @@ class CohortFit:
 
 @dataclass(frozen=True)
 class ScoredSamples:
-    """Matrices are (the fit's genes, samples)."""
+    """Samples as a fit predicts them. Matrices are (the fit's genes, samples)."""
 
     fit: CohortFit
     samples: list[str]

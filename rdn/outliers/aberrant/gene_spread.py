@@ -18,7 +18,11 @@ _SKEW_WEIGHT = 0.25
 
 @dataclass(frozen=True)
 class GeneSpread:
-    """Arrays are (genes, 1)."""
+    """Each gene's variances and skew, as arrays of (genes, 1).
+
+    A residual variance is drawn toward the trend of genes of like level, as in limma, and then a
+    little toward what the gene's total variance suggests.
+    """
 
     total: Floats  # the variance before any prediction
     freedom: Floats  # of the residuals

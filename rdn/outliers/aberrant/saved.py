@@ -20,6 +20,7 @@ from rdn.paths import StrPath
 
 FORMAT_VERSION = 2
 KIND = "aberrant expression fit"
+_CONDITIONAL_PARTS = {"covariance": SampleCovariance, "spread": GeneSpread, "trend": NoiseTrend}
 
 
 def save_fit(fit: CohortFit, path: StrPath) -> None:
@@ -28,7 +29,7 @@ def save_fit(fit: CohortFit, path: StrPath) -> None:
     for number, each in enumerate(fit.groups):
         model = flatten(f"{number}/model", each.model)
         if isinstance(each.model, ConditionalFit):
-            for part in ("covariance", "spread", "trend"):
+            for part in _CONDITIONAL_PARTS:
                 model |= flatten(f"{number}/{part}", model.pop(f"{number}/model/{part}"))
         content |= {f"{number}/centre": each.centre} | flatten(f"{number}/summary", each.summary)
         content |= model
@@ -52,14 +53,10 @@ def load_fit(path: StrPath) -> CohortFit:
 
 
 def _group_fit(content: dict[str, Any], method: str) -> GroupFit:
-    model: ConditionalFit | AutoencoderFit
-    if method == "autoencoder":
-        model = AutoencoderFit(**group(content, "model"))
-    else:
-        covariance = SampleCovariance(**group(content, "covariance"))
-        spread = GeneSpread(**group(content, "spread"))
-        trend = NoiseTrend(**group(content, "trend"))
-        model = ConditionalFit(covariance, spread, trend, **group(content, "model"))
+    given = group(content, "model")
+    if method == "conditional":
+        given |= {name: part(**group(content, name)) for name, part in _CONDITIONAL_PARTS.items()}
+    model = ConditionalFit(**given) if method == "conditional" else AutoencoderFit(**given)
     return GroupFit(content["centre"], model, GeneSummary(**group(content, "summary")))
 
 
@@ -87,10 +84,11 @@ def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
             "usual_noise": zeros,
             "toward_total": 0.15,
             "skew_weight": 0.15,
+            "max_pull": np.inf,
+            "tails": NO_TAILS,
+            **vars(NO_TREND),
         }
-        for name, kind in (("covariance", SampleCovariance), ("spread", GeneSpread)):
+        for name, kind in _CONDITIONAL_PARTS.items():
             parts[f"0/{name}"] = {each.name: model.pop(each.name) for each in fields(kind)}
-        parts["0/trend"] = vars(NO_TREND)
-        model |= {"max_pull": np.inf, "tails": NO_TAILS}
     flat = {f"{name}/{key}": value for name, part in parts.items() for key, value in part.items()}
     return flat | {"method": old["method"], "groups": 1}
