@@ -24,6 +24,7 @@ from rdn.outliers.aberrant.fit import find_replicates
 from rdn.outliers.aberrant.likelihoods import NegativeBinomial, StudentT
 from rdn.outliers.aberrant.observations import Observations, t_p_value
 from rdn.outliers.aberrant.saved import load_fit
+from rdn.outliers.level_noise import fit_tails
 from rdn.simulation.cohorts import simulate_counts
 
 COUNTS = simulate_counts(genes=600, samples=60)
@@ -219,7 +220,7 @@ def test_held_out_samples_and_saved_fits(data, method, tmp_path):
 
 @methods
 @pytest.mark.parametrize("version", ["1", "2", "2-log"])
-def test_saved_fits_give_the_values_that_they_gave_when_saved(method, version):
+def test_saved_fits_give_the_values_that_they_gave_when_saved(method, version, caplog):
     stem = Path(__file__).parents[1] / f"saved/aberrant-{method}-{version}"
     new = (LOGS if "log" in version else COUNTS)[["s60"]][:56].copy()
     new.iloc[5] = new.iloc[5] - 4 if "log" in version else new.iloc[5] * 20
@@ -227,6 +228,7 @@ def test_saved_fits_give_the_values_that_they_gave_when_saved(method, version):
     result = rdn.aberrant_expression(new, fit=f"{stem}.rdn")
     values = np.vstack([result.layers[name] for name in ("pValue", "expected", "zScore")])
     np.testing.assert_allclose(values, np.load(f"{stem}-values.npy"), rtol=1e-5)
+    assert ("false calls" in caplog.text) == (method == "autoencoder" and "log" in version)
 
 
 @methods_and_data
@@ -353,6 +355,44 @@ def test_a_shared_state_is_one_finding(genes):
     panel = pd.DataFrame({"sample": "s7", "gene": male})
     statuses = rdn.aberrant_expression(counts, candidates=panel).uns["candidate_results"].status
     assert set(statuses) <= {"aberrant", "shared state"}
+
+
+def test_replicates_share_their_outliers_and_no_state():
+    counts = COUNTS.copy()
+    counts.loc[BRIGHT[:10], "s7"] *= 40
+    result = rdn.aberrant_expression(counts.assign(s8=np.random.default_rng(2).poisson(counts.s7)))
+    assert result.uns["shared_states"].empty
+    assert result[["s7", "s8"], BRIGHT[:10]].layers["aberrant"].all()
+
+
+def test_tissues_too_small_for_a_fit_are_pooled():
+    small = [simulate_logs(genes=600, samples=3, seed=n).add_prefix(f"t{n}") for n in (1, 2)]
+    result = rdn.aberrant_expression(pd.concat([LOGS.iloc[:, :12], *small], axis=1))
+    assert result.obs.group.tolist() == [1] * 12 + [2] * 6
+
+
+def test_libraries_fail_even_if_most_of_the_cohort_does():
+    counts, rng = COUNTS.iloc[:, :25].astype(int), np.random.default_rng(0)
+    counts.iloc[:, 12:] = rng.binomial(counts.iloc[:, 12:], 1e-3)
+    result = rdn.aberrant_expression(counts, data="counts")
+    assert np.isnan(result.layers["pValue"]).all(axis=1).tolist() == [False] * 12 + [True] * 13
+
+
+def test_genes_that_switch_on_do_not_pass_for_a_heavy_tail():
+    rng = np.random.default_rng(6)
+    z = rng.standard_t(24, (3000, 40))
+    z += (rng.random(z.shape) < 0.02) * rng.exponential(5, z.shape)
+    level = np.arange(3000.0)
+    assert fit_tails(z, level, 24)[:, 1].max() < 0.16
+    assert np.median(fit_tails(-z, level, 24)[:, 0]) > 0.25
+
+
+def test_a_value_counts_for_less_on_the_side_to_which_its_gene_leans():
+    logs = np.random.default_rng(7).normal(8, 1, (2000, 100))
+    leaning = stats.expon.ppf((np.arange(99) + 0.5) / 99) - 1
+    logs[0, 1:], logs[1, 1:], logs[:2, 0] = 8 + leaning, 8 - leaning, 12
+    p_values = fit_conditional(observations(logs, False), "both")[1].p_values
+    assert p_values[0, 0] > 20 * p_values[1, 0]
 
 
 def test_shallow_samples_share_no_state():
