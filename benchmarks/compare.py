@@ -1,7 +1,7 @@
 """rdn compare beside RMA and limma: ranking, fold changes, intervals, error rates, power and speed.
 
 Usage: python -m benchmarks.compare DATA [PART...]; data/README.md describes DATA. The parts are
-speed, spikes, intervals, null and power. On RMA's matrix rdn compare is limma, so only the
+speed, spikes, intervals, demo, null and power. On RMA's matrix rdn compare is limma, so only the
 first needs R.
 """
 
@@ -12,6 +12,7 @@ import tempfile
 from functools import cache
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,8 +25,11 @@ from benchmarks.support.timing import RDN, describe_machine, time_warm
 from rdn.differential.plan import Question, make_plan
 from rdn.differential.table import Values, tabulate
 from rdn.evaluation import U95A, roc50
+from rdn.false_discovery import benjamini_hochberg
 from rdn.io.tables.write import write_matrix
-from rdn.simulation import simulate_samples
+from rdn.options.accuracy import SimulateOptions
+from rdn.simulation import Effects, simulate_samples
+from rdn.workflows.simulate import write_study
 
 CLARIOM = ("clariom_12", "clariom_24")
 DRAWS = 200  # for each size of group
@@ -58,6 +62,10 @@ def three_ways(affy: Path, study: str) -> dict[str, pd.DataFrame | AnnData]:
     }
 
 
+def _as_given(matrix: pd.DataFrame | AnnData) -> dict[str, Any]:
+    return {"equalize": "no"} if isinstance(matrix, pd.DataFrame) else {}
+
+
 def spikes(affy: Path) -> None:
     amounts = pd.read_csv(affy / "latin_u95a/sampleinfo.txt", sep="\t", index_col=0)
     amounts = amounts.filter(list(U95A.offsets))
@@ -65,12 +73,20 @@ def spikes(affy: Path) -> None:
     first, second = (amounts[groups == each].iloc[0] for each in "ab")
     twofold, rising = amounts.columns[second == 2 * first], amounts.columns[second > first]
     sheet = pd.DataFrame({"class": groups}, amounts.index)
-    print_header("Latin Square", "ROC50 by p-value", f"Median logFC of {len(twofold)} spike-ins")
+    print_header(
+        "Latin Square",
+        "ROC50 by p-value",
+        f"Median logFC of {len(twofold)} spike-ins",
+        "Intervals that hold the truth",
+        "Rows where t and logFC differ in sign",
+    )
     for name, matrix in three_ways(affy, "latin_u95a").items():
-        table = rdn.compare(matrix, samples=sheet)
+        table = rdn.compare(matrix, samples=sheet, **_as_given(matrix))
         scores = -np.log(table["P.Value"])
         area = roc50(scores[rising].to_numpy(), scores.drop(amounts.columns).to_numpy())
-        print_row(name, area, table.logFC[twofold].median())
+        held = ((table["CI.L"] <= 1) & (table["CI.R"] >= 1))[twofold].sum()
+        opposed = (table.t * table.logFC < 0).sum()
+        print_row(name, area, table.logFC[twofold].median(), held, opposed)
 
 
 def intervals(affy: Path, seeds: range = range(100, 104)) -> None:
@@ -94,6 +110,25 @@ def intervals(affy: Path, seeds: range = range(100, 104)) -> None:
             both = pd.concat(found)
             changed, unchanged = both.held[both.changed], both.held[~both.changed]
             print_row(arrays, method, len(changed), changed.mean(), unchanged.mean())
+
+
+def demo(affy: Path, seeds: range = range(20)) -> None:
+    """The study of ``rdn demo``, with other seeds."""
+    effects, faults = Effects(amplification=0.5, location=0.5), ["saturated", "degraded", "bubble"]
+    rates = []
+    for seed in seeds:
+        with tempfile.TemporaryDirectory() as folder:
+            options = SimulateOptions(
+                folder, arrays=22, rows=240, cols=240, effects=effects, bad=faults, seed=seed
+            )
+            truth = write_study(options, odd_genes=3)
+            result = rdn.normalize(f"{folder}/cel", chip=f"{folder}/chip", progress=False)
+        table = rdn.compare(result, samples=truth.obs[["class"]]).loc[truth.var_names]
+        differs, is_found = truth.var.changed | truth.var.spiked, table["adj.P.Val"] < 0.05
+        rates.append([1 - differs[is_found].mean(), is_found[differs].mean()])
+    print_header("The demo at 5% FDR", "False discoveries", "Changed genes found")
+    print_row(f"Mean of {len(seeds)} seeds", *np.mean(rates, axis=0))
+    print_row("Its standard error", *np.std(rates, axis=0, ddof=1) / len(seeds) ** 0.5)
 
 
 def null(affy: Path) -> None:
@@ -124,23 +159,31 @@ def _null_rates(result: AnnData, size: int, design: str) -> np.ndarray:
             plan = make_plan(Question(design), sheet.astype("category"), "class")
         except rdn.InputError:  # The labels are aliased with the groups.
             continue
-        table = tabulate(Values(result.X[chosen], result.layers["stderr"][chosen]), plan).table
+        layers = (result.layers[name][chosen] for name in ("stderr", "detection", "signal"))
+        table = tabulate(Values(result.X[chosen], *layers), plan).table
         rates.append([(table["P.Value"] < 0.05).mean(), (table["adj.P.Val"] < 0.05).any()])
     return np.mean(rates, axis=0)
 
 
 def power(affy: Path) -> None:
+    """Each method is held to the probe sets that rdn detects for a contrast."""
     print_header("Genes at 5% FDR", "Method", "All pairs", "Times RMA's", "F-test", "Times RMA's")
     for study in CLARIOM:
         groups = normalized(affy, study, "rdn").obs.Group
-        pairs = [("Group", *pair) for pair in combinations(groups.unique(), 2)]
-        base = None
-        for name, matrix in three_ways(affy, study).items():
-            table = rdn.compare(matrix, samples=groups.to_frame(), contrast=["Group", *pairs])
-            found = table.contrast[table["adj.P.Val"] < 0.05]
-            overall = (found == "Group: any difference").sum()
-            # Up to four classes get their pairs in both directions, and no F-test.
-            by_pair = found.isin([f"Group: {a} vs {b}" for _, a, b in pairs]).sum()
+        asked = [("Group", *pair) for pair in combinations(groups.unique(), 2)]
+        labels = [f"{test} vs {reference}" for _, test, reference in asked]
+        options = {"samples": groups.to_frame(), "contrast": [*asked, "Group"]}
+        tables = {
+            name: rdn.compare(matrix, **options, **_as_given(matrix))
+            for name, matrix in three_ways(affy, study).items()
+        }
+        tables = {name: each.set_index("contrast", append=True) for name, each in tables.items()}
+        detected, base = tables["rdn compare"].query("detected").index, None
+        for name, table in tables.items():
+            p_values = table["P.Value"].reindex(detected).groupby("contrast")
+            found = p_values.agg(lambda p: (benjamini_hochberg(p.to_numpy()) < 0.05).sum())
+            # Up to four classes get no F-test.
+            by_pair, overall = int(found[labels].sum()), int(found.get("Group: any difference", 0))
             base = base or (by_pair, overall)
             more = (f"{overall:,}", overall / base[1]) if overall else ("", "")
             print_row(study, name, f"{by_pair:,}", by_pair / base[0], *more)
@@ -170,7 +213,7 @@ def speed(affy: Path, repeats: int = 3) -> None:
 
 
 # Speed is first: a child process's memory counts what its parent held.
-PARTS = {part.__name__: part for part in (speed, spikes, intervals, null, power)}
+PARTS = {part.__name__: part for part in (speed, spikes, intervals, demo, null, power)}
 
 if __name__ == "__main__":
     logging.getLogger("rdn").setLevel(logging.ERROR)

@@ -85,7 +85,9 @@ def fit_genes(
     samples, genes = values.shape
     weights = weights or Weights(np.ones((1, samples)))
     has_terms = units is not None and np.isinf(units.ratio)
-    basis, rotation = orthonormal(design, units if has_terms else None)
+    basis, rotation = orthonormal(design, units)
+    if units is not None and not has_terms:
+        basis = design @ rotation  # It is orthonormal once it is whitened.
     size, rotated = basis.shape[1], [rows @ rotation for rows in hypotheses]
     estimates = [_blank(len(rows), genes) for rows in hypotheses]
     squares, freedom, load, average = np.zeros((4, genes))
@@ -115,12 +117,12 @@ def fit_genes(
     return LinearFit(estimates, squares, freedom, load, average, residuals)
 
 
-def orthonormal(design: Floats, within: Units | None = None) -> tuple[Floats, Floats]:
-    """A basis of what the design spans, and the matrix that turns the design into it."""
+def orthonormal(design: Floats, units: Units | None = None) -> tuple[Floats, Floats]:
+    """A basis of what the whitened design spans, and the matrix that turns it into that."""
     lengths = np.linalg.norm(design, axis=0)
     columns = design / np.where(lengths > 0, lengths, 1)
-    if within is not None:
-        columns = whiten(columns[None], np.ones((1, len(design))), within)[0]
+    if units is not None:
+        columns = whiten(columns[None], np.ones((1, len(design))), units)[0]
     is_left = np.linalg.norm(columns, axis=0) > _ALIASED
     basis, sizes, directions = np.linalg.svd(columns[:, is_left], full_matrices=False)
     rank = np.count_nonzero(sizes > _ALIASED)

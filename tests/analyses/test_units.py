@@ -80,6 +80,17 @@ def test_contrasts_of_every_sort_keep_their_error_rate(has_errors):
     np.testing.assert_allclose(table.logFC / table.SE, table.t)
 
 
+def test_many_nearly_equal_arrays_of_a_unit_count_as_their_mean():
+    rng, mouse = np.random.default_rng(0), np.repeat(np.arange(6), 60)
+    values = effects(rng, mouse, 50) + rng.normal(0, 0.01, (360, 50))
+    sheet = typed_sheet(pd.DataFrame({"class": np.where(mouse % 2, "a", "b"), "mouse": mouse}))
+    ours = tabulate(Values(values), planned(sheet, "~ class", block="mouse")).table
+    means = tabulate(
+        Values(values.reshape(6, 60, -1).mean(axis=1)), planned(sheet[::60], "~ class")
+    )
+    pd.testing.assert_frame_equal(ours, means.table, rtol=1e-3)
+
+
 def test_residual_effects_vary_as_the_effect_does():
     sheet, values = uneven_study(2)
     plan = planned(sheet, "~ class + tissue", [("class",), ("tissue", "x", "w")], "mouse")
