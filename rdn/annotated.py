@@ -39,6 +39,8 @@ class Contents(TypedDict, total=False):
     contrasts: pd.DataFrame
     comparison: dict[str, Any]  # the settings
     drivers: pd.DataFrame
+    gene_sets: pd.DataFrame
+    gene_set_members: pd.DataFrame  # a row for each ``set`` and ``var_name``
     # Of the search for outlier genes
     genes: pd.DataFrame
     gene_settings: dict[str, Any]

@@ -21,7 +21,7 @@ def compare(options: CompareCommand) -> "DataFrame":
     Returns
     -------
     ``compare.tsv``: a row for each gene and contrast, the best first, under limma's column names.
-    `rdn.figures` draws from it.
+    `rdn.figures` draws from it, and its attribute ``gene_sets`` is ``gene_sets.tsv``.
 
     Examples
     --------

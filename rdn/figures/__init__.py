@@ -36,7 +36,15 @@ from rdn.figures._arrays import (
     spike_ins,
     three_prime_bias,
 )
-from rdn.figures._comparison import comparison_volcano, drivers, ma, p_values
+from rdn.figures._comparison import (
+    comparison_volcano,
+    drivers,
+    heatmap,
+    ma,
+    p_values,
+    set_heatmap,
+    set_volcano,
+)
 from rdn.figures._samples import dendrogram, gene, outlier_scores, pca, silhouettes
 
 __all__ = [
@@ -54,6 +62,7 @@ __all__ = [
     "expression_rank",
     "gc_bias",
     "gene",
+    "heatmap",
     "ma",
     "manhattan",
     "measure",
@@ -69,6 +78,8 @@ __all__ = [
     "rle",
     "roc",
     "sample_correlations",
+    "set_heatmap",
+    "set_volcano",
     "silhouettes",
     "size_factors",
     "spike_in_bias",

@@ -1,15 +1,18 @@
 """Figures of changed genes, from `rdn.compare` or `rdn.run`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rdn.annotated import AnnotatedMatrix
-from rdn.figures._draw import draw
+from rdn.errors import InputError
+from rdn.figures._draw import draw, sample_style
 from rdn.figures._parameters import Result, as_matrix, documented
-from rdn.plots import comparison
+from rdn.plots import comparison, gene_sets
+from rdn.plots.colours import BY_CLASS, colouring
 from rdn.plots.description import Plot
 
 
@@ -42,16 +45,73 @@ def drivers(result: Result, *, ax: Axes | None = None) -> Figure:
     return draw([comparison.drivers(as_matrix(result))], ax)
 
 
+@documented
+def heatmap(
+    result: Result,
+    contrast: str | None = None,
+    *,
+    genes: int = gene_sets.HEATMAP_ROWS,
+    bars: str | Sequence[str] = (),
+    ax: Axes | None = None,
+) -> Figure:
+    """A contrast's top genes in every sample, each scaled to its own mean and spread."""
+    found, chosen = _chosen(result, contrast)
+    return _draw_heatmap(found, chosen, chosen, genes, bars, ax)
+
+
+@documented
+def set_heatmap(
+    result: Result,
+    gene_set: str,
+    contrast: str | None = None,
+    *,
+    genes: int = gene_sets.HEATMAP_ROWS,
+    bars: str | Sequence[str] = (),
+    ax: Axes | None = None,
+) -> Figure:
+    """A gene set's genes in every sample, each scaled to its own mean and spread."""
+    found, chosen = _chosen(result, contrast)
+    own = gene_sets.genes_of_set(found, chosen, gene_set)
+    return _draw_heatmap(found, chosen, own, genes, bars, ax)
+
+
+@documented
+def set_volcano(
+    result: Result, gene_set: str, contrast: str | None = None, *, ax: Axes | None = None
+) -> Figure:
+    """A gene set's genes on the volcano plot of a comparison."""
+    return _draw(partial(gene_sets.set_volcano, name=gene_set), result, contrast, ax)
+
+
+def _draw_heatmap(
+    found: AnnotatedMatrix,
+    contrast: comparison.Contrast,
+    own: comparison.Contrast,
+    count: int,
+    bars: str | Sequence[str],
+    ax: Axes | None,
+) -> Figure:
+    if not (count := min(count, len(own.rows))) > 0:
+        raise InputError("a heatmap needs at least one gene")
+    defaults = (found.uns["contrasts"].set_index("contrast").column[contrast.name], *BY_CLASS)
+    names: Sequence[str | None] = [bars] if isinstance(bars, str) else list(bars) or [None]
+    plot = gene_sets.heatmap(found, own, count, [colouring(found, k, defaults) for k in names])
+    size = min(4 + found.n_obs / 7, 16), 2.5 + 0.13 * (count + len(names))
+    return draw([plot], ax, sample_style(found, None, ()), panel_size=size)
+
+
 def _draw(
     describe: Callable[[AnnotatedMatrix, comparison.Contrast], Plot],
     result: Result,
     contrast: str | None,
     ax: Axes | None,
 ) -> Figure:
+    return draw([describe(*_chosen(result, contrast))], ax)
+
+
+def _chosen(result: Result, contrast: str | None) -> tuple[AnnotatedMatrix, comparison.Contrast]:
     found = as_matrix(result)
     if isinstance(result, pd.DataFrame) and "contrast" in result:  # Its rows are those to draw.
         chosen = comparison.find_contrast(found, contrast or next(iter(result.contrast), None))
-        chosen = chosen.of_genes(result.index[result.contrast == chosen.name])
-    else:
-        chosen = comparison.find_contrast(found, contrast)
-    return draw([describe(found, chosen)], ax)
+        return found, chosen.of_genes(result.index[result.contrast == chosen.name])
+    return found, comparison.find_contrast(found, contrast)

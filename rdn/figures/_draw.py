@@ -99,7 +99,7 @@ def draw(
     panels = _panels(ax, len(plots), columns, panel_size or (width, height))
     for axes, plot in zip(panels, plots, strict=True):
         if plot.image:
-            _draw_image(axes, plot.image)
+            _draw_image(axes, plot.image, is_table=bool(plot.y.ticks))
         for series in plot.series:
             _draw_series(axes, series, style)
         for level in filter(np.isfinite, plot.levels.values()):
@@ -172,10 +172,10 @@ def _shades(colours: Sequence[str]) -> Colormap:
     return LinearSegmentedColormap.from_list("", list(colours)).with_extremes(bad=UNKNOWN)
 
 
-def _draw_image(axes: Axes, image: Image) -> None:
+def _draw_image(axes: Axes, image: Image, *, is_table: bool) -> None:
     low, high = image.span
     axes.imshow(image.values, _shades(image.colours), vmin=low, vmax=high)
-    axes.set(xticks=[], yticks=[], aspect="auto" if image.cell_texts else "equal")
+    axes.set(xticks=[], yticks=[], aspect="auto" if is_table else "equal")
     for row, texts in enumerate(image.cell_texts):
         for column, text in enumerate(texts):
             axes.text(column, row, text, ha="center", va="center", fontsize=8)
@@ -244,7 +244,7 @@ def _label_axes(axes: Axes, plot: Plot, style: SampleStyle) -> None:
             axis.set_ticks(
                 places, list(map(literal, labels)), fontsize=7 if len(places) > 16 else 9
             )
-    if plot.image:
+    if plot.image and plot.x.places is None:
         return
     axes.spines[["top", "right"]].set_visible(False)
     if plot.x.scale != "linear" or plot.y.scale != "linear":

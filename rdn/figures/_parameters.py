@@ -31,6 +31,10 @@ PARAMETERS = {
     "circular": "Bend the tree into a circle.",
     "sample": "A sample's name.",
     "gene": "A probe set, a gene's name in the matrix, or its symbol.",
+    "gene_set": "The set's name in ``gene_sets.tsv``.",
+    "genes": "How many genes to show, those with the least p-values.",
+    "bars": "The columns of ``obs`` that get a bar above the samples, and order them. By default, "
+    "the contrast's column.",
     "contrast": "A value of the column ``contrast``. By default, the first.",
 }
 

@@ -1,12 +1,14 @@
 """The options of the comparison of groups."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from rdn.errors import InputError, check_choice
-from rdn.options.shared import ClassColumn, MatrixOptions, Options
+from rdn.options.shared import ClassColumn, MatrixOptions, Options, Paths
 from rdn.parameters import option
+from rdn.paths import StrPath
 
 Equalize = Literal["auto", "yes", "no"]
 
@@ -44,11 +46,23 @@ class CompareOptions(Options):
     adjusted: bool = option(
         False, "Also write adjusted.tsv, the matrix without the design's untested terms, for plots."
     )
+    gene_sets: Paths = option(
+        (),
+        "Also test gene sets: those of a GMT file, or go or kegg to download them. For another "
+        "species than human, name it, as in go:mouse or kegg:mmu.",
+        "GMT",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not isinstance(self.contrast, str):  # A generator is read only once.
             vars(self)["contrast"] = list(self.contrast)
+        vars(self)["gene_sets"] = self.set_sources
+
+    @property
+    def set_sources(self) -> list[StrPath]:
+        given = self.gene_sets or ()
+        return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,3 +81,7 @@ class CompareCommand(CompareOptions, ClassColumn, MatrixOptions):
         check_choice("answer to equalize", self.equalize, get_args(Equalize))
         if self.adjusted and self.out is None:
             raise InputError("the adjusted matrix needs an output folder")
+
+    @property
+    def sources(self) -> list[Any]:
+        return [*super().sources, *self.set_sources]

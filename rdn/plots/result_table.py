@@ -18,6 +18,12 @@ class ResultTable(pd.DataFrame):
     def _constructor(self) -> type["ResultTable"]:
         return ResultTable
 
+    @property
+    def gene_sets(self) -> pd.DataFrame | None:
+        """``gene_sets.tsv``, if the comparison that made this table has tested any."""
+        found: pd.DataFrame | None = self._source().uns.get("gene_sets") if self._source else None
+        return found
+
     def __reduce__(self) -> tuple[Any, ...]:
         return pd.DataFrame, (pd.DataFrame(self),)
 

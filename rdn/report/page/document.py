@@ -19,7 +19,7 @@ from rdn.plots.comparison import adjustment, drivers
 from rdn.plots.description import Plot
 from rdn.plots.parts import has_verdicts
 from rdn.report.content import NEAR_CALL
-from rdn.report.page import comparison, summary, tables
+from rdn.report.page import comparison, gene_sets, summary, tables
 from rdn.report.page.encoding import Verbatim, to_json
 from rdn.report.page.gallery import gallery
 from rdn.report.page.gene_values import gene_list, gene_values
@@ -35,7 +35,7 @@ _GENE_TABLES = ("compare", "genes", "calls")
 _END = b"</script>\n"
 _SCRIPTS = (
     *("data", "state", "names", "traces", "layout", "figures", "tables"),
-    *("arrays", "samples", "genes", "start"),
+    *("arrays", "samples", "genes", "sets", "start"),
 )
 
 
@@ -125,6 +125,7 @@ def _data(result: AnnotatedMatrix) -> dict[str, Any]:
         "verdicts": (tables.verdicts, has_verdicts(result) or "samples" in uns),
         "samples": (tables.samples, "samples" in uns),
         "compare": (comparison.section, "compare" in uns),
+        "gene_sets": (gene_sets.section, len(uns.get("gene_sets", ()))),
         "genes": (tables.outlier_genes, "genes" in uns),
         "calls": (tables.calls, "near_calls" in uns),
         "shared_states": (tables.shared_states, len(uns.get("shared_states", ()))),

@@ -40,6 +40,10 @@ _MCCARTHY = (
     "McCarthy DJ, Smyth GK (2009). Testing significance relative to a fold-change threshold is a "
     "TREAT. Bioinformatics 25:765-771."
 )
+_WU = (
+    "Wu D, Smyth GK (2012). Camera: a competitive gene set test accounting for inter-gene "
+    "correlation. Nucleic Acids Res 40:e133."
+)
 _SMYTH = (
     "Smyth GK (2004). Linear models and empirical Bayes methods for assessing differential "
     "expression in microarray experiments. Stat Appl Genet Mol Biol 3:Article 3."
@@ -89,6 +93,12 @@ def _passages(result: AnnotatedMatrix, record: dict[str, Any]) -> Iterator[Passa
         yield from _exclusions(result)
     if "compare" in uns:
         yield _comparison(result)
+    if len(uns.get("gene_sets", ())):
+        yield Passage(
+            "Each gene set was tested against the other genes by its mean standardized change, "
+            "whose variance was estimated from the residuals and moderated across sets.",
+            (_WU,),
+        )
     if len(uns.get("drivers", ())):
         yield Passage(
             "The leading principal components were regressed on each annotation and technical "

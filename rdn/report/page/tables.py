@@ -134,14 +134,14 @@ def shared_states(result: AnnotatedMatrix) -> dict[str, Any]:
     lists = [f",{names}," for names in frame.samples]
     names = list(enumerate(result.obs_names))
     members = [[number for number, name in names if f",{name}," in each] for each in lists]
-    return _table(frame, _STATES) | {"samples": Verbatim(members)}
+    return plain_table(frame, _STATES) | {"samples": Verbatim(members)}
 
 
 def candidate_results(result: AnnotatedMatrix) -> dict[str, Any]:
     frame = result.uns["candidate_results"]
     frame = frame.iloc[: np.searchsorted(_sizes(frame).cumsum(), _MAX_CHARACTERS / 2)]
     samples = result.obs_names.get_indexer(pd.Index(frame.sampleID))[:, None]
-    return _table(_with_warnings(frame, result), _CANDIDATES) | {
+    return plain_table(_with_warnings(frame, result), _CANDIDATES) | {
         "samples": samples,
         "gene_of_row": columns_of(result, frame.geneID),
         "total": len(result.uns["candidate_results"]),
@@ -191,7 +191,7 @@ def gene_table(
     rows = np.flatnonzero(columns >= 0)
     total, rows = len(rows), rows[: int(limit / _NUMBER_SIZE / own.shape[1])]
     rows = rows[_sizes(own.iloc[rows]).cumsum() <= limit]
-    table = _table(own.iloc[rows], headings)
+    table = plain_table(own.iloc[rows], headings)
     shown = {*table["headings"], *listed}
     if "symbol" in listed and not _has_content(result.var["symbol"]):
         shown -= {"symbol"}
@@ -225,10 +225,10 @@ def _sample_table(
     frame: pd.DataFrame, first: str, headings: dict[str, str], order: Ints
 ) -> dict[str, Any]:
     named = frame.iloc[order].rename_axis(first).reset_index()
-    return _table(named, headings) | {"samples": order[:, None]}
+    return plain_table(named, headings) | {"samples": order[:, None]}
 
 
-def _table(frame: pd.DataFrame, headings: dict[str, str]) -> dict[str, Any]:
+def plain_table(frame: pd.DataFrame, headings: dict[str, str]) -> dict[str, Any]:
     """A column without content is exported, but not shown."""
     columns = {name: packed_column(column) for name, column in frame.items()}
     filled = [name for name in headings if name in frame and _has_content(frame[name])]

@@ -30,7 +30,7 @@ from rdn.workflows.review import review_study
 if TYPE_CHECKING:
     from rdn.study.prepare import Arrays
 
-TABLE, ADJUSTED = "compare.tsv", "adjusted.tsv"
+TABLE, ADJUSTED, GENE_SETS = "compare.tsv", "adjusted.tsv", "gene_sets.tsv"
 COLUMNS = ["gene", "contrast", *STATISTICS, "symbol", "SE"]
 COMPARE = Analysis("changed genes", "compare", {TABLE: COLUMNS})
 _RECORD_VERSION = 2  # From 2 on, only detected probe sets count, and a contrast has one label.
@@ -65,12 +65,20 @@ def compare_groups(data: Dataset, structure: Structure, options: CompareOptions)
     if plan.design.has_replicates:
         rows = "probe sets" if data.is_result and not options.genes else "genes"
         log_counts(comparison.summary, f"detected {rows}" if "detected" in table else rows)
+    tables, settings, sets = {TABLE: table}, comparison.settings, None
+    if options.set_sources:
+        from rdn.workflows.compare.gene_sets import compare_sets  # It is slow to import.
+
+        sets = compare_sets(data, found, options.set_sources)
+        tables[GENE_SETS], settings["gene_sets"] = sets.table, sets.sources
     matrices = {ADJUSTED: _adjusted(data, found)} if options.adjusted else {}
     review = review_study(data, structure, plan)
 
     def add_to(whole: AnnotatedMatrix, rows: Ints) -> None:
         comparison.add_to(whole, rows, data.sheet.columns.tolist())
         review.add_to(whole, rows)
+        if sets:
+            sets.add_to(whole, rows)
         if everyone.has_signal and "signal" not in whole.layers:
             whole.layers["signal"] = everyone.signal
         if options.adjusted:
@@ -78,8 +86,8 @@ def compare_groups(data: Dataset, structure: Structure, options: CompareOptions)
             whole.layers["adjusted"][np.ix_(chosen, rows)] = matrices[ADJUSTED].to_numpy().T
 
     details = comparison.details | {"findings": list(map(str, review.findings))}
-    tables = {TABLE: table} | review.tables
-    return Outcome(tables, add_to, comparison.settings, details, review.findings, matrices=matrices)
+    tables |= review.tables
+    return Outcome(tables, add_to, settings, details, review.findings, matrices=matrices)
 
 
 def _tabulate(
@@ -109,7 +117,11 @@ def _adjusted(data: Dataset, found: GeneTable) -> pd.DataFrame:
 
 def check_early(arrays: "Arrays", classes: Classes, options: CompareOptions) -> None:
     """Refuse before the long fit what a user asks for and cannot have."""
-    if (question := question_of(options)).is_default:
+    if options.set_sources:
+        from rdn.workflows.compare.gene_sets import check_sets
+
+        check_sets(options.set_sources, arrays.group.genes)
+    if (question := question_of(options)).is_default and not options.set_sources:
         return
     headers = pd.DataFrame(map(vars, arrays.batch.arrays)).set_index("name")
     headers = headers[["chip_type", "scan_date"]]

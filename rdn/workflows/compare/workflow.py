@@ -7,7 +7,14 @@ from rdn.io.matrices.classes import Classes, decide_classes
 from rdn.options.compare import CompareCommand
 from rdn.plots.result_table import with_source
 from rdn.structure.dataset import Dataset
-from rdn.workflows.compare.analysis import ADJUSTED, COMPARE, TABLE, compare_groups, question_of
+from rdn.workflows.compare.analysis import (
+    ADJUSTED,
+    COMPARE,
+    GENE_SETS,
+    TABLE,
+    compare_groups,
+    question_of,
+)
 from rdn.workflows.matrix_input import LoadedMatrix, load_matrix
 from rdn.workflows.matrix_output import Gathered, claim, open_folder, writing
 from rdn.workflows.outlier_samples import describe_with_doubts
@@ -16,7 +23,7 @@ from rdn.workflows.review import DRIVERS, tell_of
 
 def compare_command(options: CompareCommand) -> pd.DataFrame:
     question_of(options)  # What is mistyped is refused before any file is read.
-    files = [TABLE, DRIVERS, ADJUSTED] if options.adjusted else [TABLE, DRIVERS]
+    files = [TABLE, DRIVERS, GENE_SETS, *([ADJUSTED] if options.adjusted else [])]
     with open_folder(options, COMPARE.part, files, options.sources) as folder:
         # Any other matrix than a result of rdn is taken whole, as limma takes it.
         loaded = load_matrix(options, min_samples=2, controls="if plain")

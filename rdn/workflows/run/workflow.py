@@ -26,6 +26,7 @@ from rdn.workflows.aberrant.analysis import ABERRANT, search_aberrant
 from rdn.workflows.compare.analysis import (
     ADJUSTED,
     COMPARE,
+    GENE_SETS,
     check_early,
     compare_groups,
     question_of,
@@ -91,7 +92,8 @@ def _run_group(study: Study, group: ChipGroup, options: RunOptions) -> Annotated
 
 def _normalize(study: Study, group: ChipGroup, options: RunOptions) -> tuple[Result, Classes]:
     if group.folder:
-        group.folder.reserve([*_FILES, DRIVERS, REPORT, *([ADJUSTED] if options.adjusted else [])])
+        adjusted = [ADJUSTED] if options.adjusted else []
+        group.folder.reserve([*_FILES, DRIVERS, GENE_SETS, REPORT, *adjusted])
     with read_for_fit(study, group, options) as arrays:
         classes = classes_of(arrays, options)
         check_early(arrays, classes, options)

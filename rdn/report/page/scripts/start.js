@@ -35,6 +35,7 @@ function start() {
   if (data.gallery) setUpGallery();
   if (tables.samples) setUpSamples();
   if (tables.compare) setUpComparison();
+  if (tables.gene_sets) setUpGeneSets();
   for (const name of ["genes", "calls"]) if (tables[name]?.total) setUpGeneTable(name);
   if (tables.shared_states) new Table("shared_states", tables.shared_states);
   if (tables.candidate_results) setUpCandidates();

@@ -19,6 +19,7 @@ const WORDINGS = {
     return answers.length > 1 ? `in ${agreeing.length} of ${answers.length}` : cell;
   },
   samples: spaced,
+  genes: spaced,
   up: spaced,
   down: spaced,
 };

@@ -101,8 +101,8 @@ function imageTrace({ values, span, colours, title, cell_texts: text }) {
     texttemplate: "%{text}",
     textfont: { size: 11, color: "black" },
     hovertemplate: "%{y}, %{x}: %{z:.2f}<extra></extra>",
-    xgap: 1,
-    ygap: 1,
+    xgap: text.length ? 1 : 0,
+    ygap: text.length ? 1 : 0,
   };
 }
 
