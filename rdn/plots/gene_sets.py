@@ -27,7 +27,7 @@ def genes_of_set(result: AnnotatedMatrix, contrast: Contrast, name: str) -> Cont
     is_member = contrast.rows["var_name"].isin(members["var_name"][members["set"] == name])
     if not (chosen := (is_member & contrast.rows["adj.P.Val"].notna()).to_numpy()).any():
         near = get_close_matches(name, result.uns["gene_sets"]["set"].unique().tolist(), 1)
-        hint = f"; the nearest name is {near[0]!r}" if near else ""
+        hint = f"; the nearest name is {near[0]!r}" if near and near != [name] else ""
         raise InputError(f"this result has no tested genes of a set {name!r}{hint}")
     return Contrast(name, contrast.rows[chosen], contrast.columns[chosen])
 

@@ -47,6 +47,7 @@ def arguments(name, result):
     gene = result.uns["calls"].geneID[0]
     parameters = inspect.signature(getattr(figures, name)).parameters
     known = {"name": "rle_iqr" if name == "measure" else gene, "gene": gene, "sample": "array04"}
+    known["gene_set"] = "set 1"
     return {key: value for key, value in known.items() if key in parameters}
 
 

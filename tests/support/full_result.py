@@ -18,6 +18,14 @@ def full_result(tmp_path_factory):
     unlisted = found.var_names.difference([*found.uns["genes"].gene, *found.uns["calls"].geneID])
     found.var["symbol"] = np.where(found.var_names == unlisted[-1], "XIST", "")
     found.uns["compare"]["symbol"] = found.var.symbol[found.uns["compare"].gene].to_numpy()
+    sets = found.uns["compare"].gene[:120].to_numpy().reshape(6, 20)
+    lines = ("\t".join([f"set {n}", "", *each]) for n, each in enumerate(sets))
+    (folder / "sets.gmt").write_text("\n".join(lines))
+    plain = rdn.compare(
+        found.to_df().T, samples=found.obs[["class"]], gene_sets=folder / "sets.gmt"
+    )
+    members = {"set": np.repeat([f"set {n}" for n in range(6)], 20), "var_name": sets.ravel()}
+    found.uns |= {"gene_sets": plain.gene_sets, "gene_set_members": pd.DataFrame(members)}
     amounts = {"array": found.obs_names[:4], "picomolar": [0, 1, 4, 16]}
     found.uns["spike_ins"] = pd.DataFrame(amounts | {"probe_set": "a", "expression": [5, 6, 8, 9]})
     found.uns["study_findings"] = pd.DataFrame(
