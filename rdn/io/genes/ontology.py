@@ -13,6 +13,7 @@ RELATIONS = ("is_a", "part_of")
 
 
 class OntologyTerm(NamedTuple):
+    name: str
     namespace: str
     other_ids: list[str]
     parents: list[tuple[str, str]]  # (term, one of `RELATIONS`)
@@ -32,6 +33,7 @@ def read_obo(path: StrPath) -> dict[str, OntologyTerm]:
             raise InputError("is not an OBO file: it has no terms")
     return {
         term: OntologyTerm(
+            fields.get("name", ""),
             fields.get("namespace", ""),
             fields.get("alt_id", []),
             [

@@ -26,6 +26,7 @@ class GeneOntology:
     ancestors: csr_array  # (terms, terms): Wang's S-value of each ancestor, the term included
     annotations: csr_array  # (genes, terms)
     names: dict[str, int]  # genes, by upper-case symbol or database id
+    titles: list[str]  # of the terms
 
     def find(self, names: Iterable[str]) -> int:
         """The gene that the first known of `names` stands for, or -1."""
@@ -36,6 +37,12 @@ class GeneOntology:
         """The share of all annotations at each term or below."""
         direct = self.annotations.sum(axis=0)
         return (self.ancestors > 0).T @ direct / direct.sum()
+
+    def gene_sets(self) -> dict[str, set[str]]:
+        """The names of the genes at each term or below."""
+        below = (self.annotations[list(self.names.values())] @ self.ancestors).tocsc()
+        names = np.split(np.array(list(self.names), object)[below.indices], below.indptr[1:-1])
+        return {k: set(each) for k, each in zip(self.titles, names, strict=True) if len(each)}
 
 
 def load_ontology(
@@ -57,6 +64,7 @@ def load_ontology(
             (np.ones(len(parts["terms"])), parts["terms"], parts["term_starts"]), (genes, terms)
         ),
         parts["names"],
+        parts["titles"],
     )
 
 
@@ -80,6 +88,7 @@ def _compile(obo: StrPath, gaf: StrPath, branch: str, electronic: bool) -> dict[
         "s_values": np.array([value for each in ancestors for value in each.values()]),
         "term_starts": annotations.indptr,
         "terms": annotations.indices,
+        "titles": [f"{term.name} ({key})" for key, term in terms.items()],
         "names": names | {symbol: number for number, symbol in enumerate(symbols)},
     }
 

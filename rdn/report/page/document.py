@@ -125,7 +125,7 @@ def _data(result: AnnotatedMatrix) -> dict[str, Any]:
         "verdicts": (tables.verdicts, has_verdicts(result) or "samples" in uns),
         "samples": (tables.samples, "samples" in uns),
         "compare": (comparison.section, "compare" in uns),
-        "gene_sets": (gene_sets.section, len(uns.get("gene_sets", ()))),
+        "gene_sets": (gene_sets.section, "compare" in uns and len(uns.get("gene_sets", ()))),
         "genes": (tables.outlier_genes, "genes" in uns),
         "calls": (tables.calls, "near_calls" in uns),
         "shared_states": (tables.shared_states, len(uns.get("shared_states", ()))),

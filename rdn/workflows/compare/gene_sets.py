@@ -102,7 +102,9 @@ def _read(source: StrPath, symbols: list[str]) -> dict[str, set[str]]:
             )
         species = _HUMAN[kind]
         log.info("The gene sets are those of %s:%s.", kind, species)
-    return fetch_kegg(species) if kind == "kegg" else load_ontology(*fetch_go(species)).gene_sets()
+    if kind == "kegg":
+        return fetch_kegg(species)
+    return load_ontology(*fetch_go(species), electronic=True).gene_sets()
 
 
 def _tabulate(
