@@ -37,7 +37,7 @@ class AberrantOptions(Options):
         "are also adjusted among these alone, and half of alpha then makes a call.",
         "TABLE",
     )
-    method: Method = option("conditional", "Our model, or OUTRIDER's autoencoder.")
+    method: Method = option("conditional", "Our model or, for counts, OUTRIDER's autoencoder.")
     q: int | Literal["threshold", "search"] = option(
         "threshold", "The autoencoder's latent size, or how to choose it.", "N|threshold|search"
     )
