@@ -1,7 +1,8 @@
 """How often a fault planted in real arrays gets its cause, and what good arrays get.
 
-Usage: python -m benchmarks.faults DATA [--tuning]; data/README.md describes DATA.
+Usage: python -m benchmarks.faults DATA [--tuning] [--repairs]; data/README.md describes DATA.
 Try ideas with --tuning only, which has its own seeds, and fits by RMA to save time.
+--repairs gives only the table of what correction leaves of damage.
 """
 
 import sys
@@ -27,7 +28,9 @@ RARER = {"scratch": Cause.SCRATCH, "speckles": Cause.SPECKLES, "gradient": Cause
 RARER |= {"saturation": Cause.SATURATION}
 # Speckled or weak, by model-labelled images of their residuals.
 FAULTY = tuple(f"GSM44068{n}" for n in (30, 31, 35, 36, 37, 39))
-MIXES = 12
+SPATIAL = {"rings": Cause.BLEMISH, "bubble": Cause.BLEMISH, "scratch": Cause.SCRATCH}
+SPATIAL |= {"gradient": Cause.GRADIENT}
+MIXES, REPAIRS = 12, 8
 
 
 @dataclass
@@ -51,12 +54,16 @@ class Pool:
         cells[self.chip.y, self.chip.x] = self.arrays[array]
         return plant_fault(cells, self.chip, fault, rng)[self.chip.y, self.chip.x].clip(1)
 
-    def judge(self, chosen, faults, rng, settings):
-        """The first of the `chosen` arrays get the `faults`."""
+    def fit(self, chosen, faults, rng, settings):
+        """The fit and its verdicts. The first of the `chosen` arrays get the `faults`."""
         batch = self.arrays[chosen]
         for row, fault in enumerate(faults):
             batch[row] = self.spoiled(chosen[row], fault, rng)
-        return judge_arrays(fit(batch, self.chip, settings).readings, self.names[chosen]).verdicts
+        fitted = fit(batch, self.chip, settings)
+        return fitted, judge_arrays(fitted.readings, self.names[chosen]).verdicts
+
+    def judge(self, chosen, faults, rng, settings):
+        return self.fit(chosen, faults, rng, settings)[1]
 
 
 def planted(pool, studies, rng, settings, good):
@@ -89,16 +96,50 @@ def mixes(pool, rng, settings):
         yield from zip(pool.names[chosen], pool.judge(chosen, [], rng, settings), strict=True)
 
 
+def repairs(pool, study, rng):
+    """Each case's fault, verdict, and the error that is left, in standard errors of expression."""
+    arrays = np.flatnonzero(pool.studies == study)[:8]
+    sound, _ = pool.fit(arrays, [], rng, Settings())
+    for number in range(REPAIRS):
+        order = rng.permutation(len(arrays))
+        faults = ["rings", list(SPATIAL)[1 + number % 3]]
+        spoiled, verdicts = pool.fit(arrays[order], faults, rng, Settings())
+        errors = (spoiled.expression - sound.expression[order]) / sound.stderr[order]
+        yield from zip(faults, verdicts, errors.std(axis=1), strict=False)
+
+
+def print_repairs(pools, rng) -> None:
+    cases = [case for pool, study in pools for case in repairs(pool, study, rng)]
+    print(*(f"{f} {e:.2f} {v.text}" for f, v, e in cases), sep="\n", file=sys.stderr)
+    print_header("Fault", "Right cause alone", "Kept", "Their error", "The others' error")
+    for fault, cause in SPATIAL.items():
+        own = [(verdict, error) for each, verdict, error in cases if each == fault]
+        named = sum({*verdict.causes} - {Cause.NOISY} == {cause} for verdict, _ in own)
+        kept, others = (
+            [error for verdict, error in own if (verdict.action is Action.KEEP) == is_kept]
+            for is_kept in (True, False)
+        )
+        spans = (f"{min(each):.2f} to {max(each):.2f}" if each else "" for each in (kept, others))
+        print_row(fault, f"{named} of {len(own)}", len(kept), *spans)
+    print()
+
+
 def main(affy: Path, seed: int, settings: Settings) -> None:
     u95, _ = load_chip(affy / TABLE).without(names.U95_UNSHARED_SETS)
-    clariom = ["clariom_12", "clariom_24"]
+    large = {"HG-U95": ["brain_u95av2"], "Clariom S": ["clariom_12", "clariom_24"]}
+    pools = {
+        "HG-U95": Pool.read(affy, u95, [*large["HG-U95"], "latin_u95a", "celllines_u95a"]),
+        "Clariom S": Pool.read(affy, load_chip(affy / "chip_clariom_s"), large["Clariom S"]),
+    }
+    banded = Pool.read(affy, load_chip(affy / "chip_hgu133a"), ["hela_u133a"])
+    studies = [(pools[label], each[0]) for label, each in large.items()]
+    print_repairs([*studies, (banded, "hela_u133a")], np.random.default_rng(seed + 1))
+    if "--repairs" in sys.argv:
+        return
+
     rng, found, good = np.random.default_rng(seed), {}, defaultdict(list)
-    for label, chip, large, small in [
-        ("HG-U95", u95, ["brain_u95av2"], ["latin_u95a", "celllines_u95a"]),
-        ("Clariom S", load_chip(affy / "chip_clariom_s"), clariom, []),
-    ]:
-        pool = Pool.read(affy, chip, large + small)
-        found[label] = planted(pool, large, rng, settings, good["Beside planted faults"])
+    for label, pool in pools.items():
+        found[label] = planted(pool, large[label], rng, settings, good["Beside planted faults"])
         good["In mixes of studies"] += mixes(pool, rng, settings)
 
     print_header("Fault", *(f"Right cause on {label}" for label in found))

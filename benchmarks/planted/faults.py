@@ -9,7 +9,7 @@ from rdn.errors import check_choice
 
 PLANTED_FAULTS = (
     *("weak", "noise", "bubble", "decay", "shared decay", "ordered decay"),
-    *("scratch", "speckles", "gradient", "saturation", "rescan"),
+    *("rings", "scratch", "speckles", "gradient", "saturation", "rescan"),
 )
 _CEILING = 46_000
 
@@ -21,6 +21,7 @@ def plant_fault(intensities: Floats, chip: Chip, fault: str, rng: np.random.Gene
     - noise: each cell varies by 0.35 to 0.9 log2
     - speckles: spots of 2 to 6 cells, 8 to 30 times brighter, on 0.5% to 3% of the chip
     - bubble: 2% to 12% of the chip, 2.5 to 8 times dimmer or brighter
+    - rings: on 10% to 40% of the chip, 12 to 60 cells apart, 0.3 to 1 log2 up and down
     - scratch: 3 to 10 cells wide, over half the chip or more, 3 to 8 times brighter
     - gradient: 2 to 4 times from one side to the other
     - decay: signal halves every 150 to 350 bases toward 5'. On a chip without positions, as
@@ -54,6 +55,10 @@ def plant_fault(intensities: Floats, chip: Chip, fault: str, rng: np.random.Gene
     if fault == "bubble":
         inside = np.pi * (x**2 + y**2) < rng.uniform(0.02, 0.12)
         change = inside * rng.choice([-1, 1]) * np.log2(rng.uniform(2.5, 8))
+    elif fault == "rings":
+        radius = np.hypot(along, across * rng.uniform(0.8, 1.25))
+        waves = np.sin(2 * np.pi * radius * side / rng.uniform(12, 60))
+        change = (np.pi * radius**2 < rng.uniform(0.1, 0.4)) * waves * rng.uniform(0.3, 1)
     elif fault == "scratch":
         inside = (np.abs(across) * side < rng.uniform(1.5, 5)) & (
             np.abs(along) < rng.uniform(0.25, 0.7)

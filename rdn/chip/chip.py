@@ -46,6 +46,25 @@ class Chip:
         return np.repeat(np.arange(len(self.probesets)), np.diff(self.starts))
 
     @cached_property
+    def cell_probes(self) -> Ints:
+        """A probe of each cell, row by row. A layout may list one cell in several probe sets."""
+        probe_at = np.full((self.y.max() + 1, self.x.max() + 1), -1, np.int32)
+        probe_at[self.y, self.x] = np.arange(self.n_probes)
+        return probe_at[probe_at >= 0].astype(np.intp)
+
+    @cached_property
+    def cell_shares(self) -> Floats:
+        """Each probe's share of its cell: 1 over the number of times that the cell is listed."""
+        cells = self.y.astype(np.intp) * (self.x.max() + 1) + self.x
+        return 1 / np.bincount(cells).astype(np.float32)[cells]
+
+    @cached_property
+    def independent_sets(self) -> Ints:
+        """Probe sets of which no two have a cell in common; all, if the layout shares none."""
+        own = np.bincount(self.probeset_index[self.cell_probes], minlength=len(self.probesets))
+        return np.flatnonzero(own == np.diff(self.starts))
+
+    @cached_property
     def gc_counts(self) -> Bytes:
         """Each probe's number of G and C bases."""
         return dna.gc_counts(self.sequences).astype(np.uint8)

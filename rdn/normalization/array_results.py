@@ -22,7 +22,7 @@ LEVEL = ["level", "level_variance"]  # of the summary from which the signal is m
 def noise_map(model: Model) -> NoiseMap | None:
     if not model.plan.summary.weighting:
         return None
-    return NoiseMap(model.references["summary"], model.chip)
+    return NoiseMap(model.references["summary"], model.chip, model.probe_weights)
 
 
 def summarize_sets(

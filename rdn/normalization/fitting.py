@@ -152,7 +152,7 @@ def _inspect(
 
 def _background(model: Model, lowest: Floats, measured: Bools) -> Background:
     assert model.plan.background is not None
-    fitted = model.chip.has_sequence & (measured | (measured.mean() < 0.5))
+    fitted = (model.chip.has_sequence & (measured | (measured.mean() < 0.5))) * model.probe_weights
     design = SequenceDesign(model.chip)
     return fit_background(lowest, design, fitted=fitted, eta=model.plan.background.eta)
 

@@ -172,7 +172,7 @@ METHODS: dict[str, Method] = {
         "RDN (Hulsman et al. 2010)",
         _HULSMAN,
         _steps_of("rdn"),
-        FitPlan(_RDN_SUMMARY, merge_copies=True),
+        FitPlan(_RDN_SUMMARY, merge_copies=True, cells_once=True),
         "robust summarization",
         extends="paper",
     ),

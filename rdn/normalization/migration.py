@@ -25,6 +25,7 @@ def migrate(content: dict[str, Any]) -> dict[str, Any]:
         content = _to_format_3(content)
     if "format" not in content:
         content["plan"]["stages"] = list(map(_stage_of_format_4, content["plan"]["stages"]))
+        content["plan"]["cells_once"] = False
     return content
 
 

@@ -70,6 +70,12 @@ class Model:
     signal: SignalScale | None = None
     signal_probes: ProbeFit | None = None
 
+    @property
+    def probe_weights(self) -> Floats:
+        """Each probe's weight in the fits that reach across probe sets."""
+        shares = self.chip.cell_shares
+        return shares if self.plan.cells_once else np.ones_like(shares)
+
     def save(self, path: StrPath) -> None:
         content: dict[str, Any] = {"written_by": __version__, "brightness": self.brightness}
         content |= {f"references/{stage}": array for stage, array in self.references.items()}

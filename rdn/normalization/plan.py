@@ -59,6 +59,7 @@ class SummarySettings:
 class FitPlan:
     summary: SummarySettings
     merge_copies: bool = False  # Identical arrays count once.
+    cells_once: bool = False  # So does a cell that several probe sets list.
     steps: tuple[str, ...] = ()
     left_out: Mapping[str, str] = field(default_factory=dict)  # the other steps, with the reason
     scaling: bool = False

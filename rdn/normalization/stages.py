@@ -27,7 +27,8 @@ def make_stage(model: Model, stage: Stage) -> Corrector:
     """`model` must be fitted up to and including this stage's reference."""
     reference = model.references[stage.round] if stage.reference else np.zeros(0)
     maker = resolve_name(f"rdn.normalization.corrections.{stage.correction}:make_stage")
-    return maker(StageInput(reference, model.background, model.chip), **stage.settings)
+    given = StageInput(reference, model.background, model.chip, model.probe_weights)
+    return maker(given, **stage.settings)
 
 
 def all_stages(model: Model) -> list[Corrector]:

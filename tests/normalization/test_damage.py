@@ -67,6 +67,41 @@ def test_a_gene_whose_cells_lie_side_by_side_is_not_taken_for_damage(chip):
     assert repair(array)[1][switched_on > 0].mean() < 0.03
 
 
+def listed_again(chip, sets, times):
+    """The chip with these probe sets listed so many more times, and each probe's original."""
+    sets = np.append(np.arange(len(chip.probesets)), np.tile(sets, times))
+    probes = np.concatenate([np.arange(*chip.starts[k : k + 2]) for k in sets])
+    per_probe = ("x", "y", "sequences", "has_sequence", "has_position", "not_in_target")
+    return probes, replace(
+        chip,
+        probesets=np.array([f"set{n:06}" for n in range(len(sets))]),
+        probeset_type=chip.probeset_type[sets],
+        starts=np.append(0, np.diff(chip.starts)[sets].cumsum()),
+        to_three_prime=chip.to_three_prime[:, probes],
+        **{name: getattr(chip, name)[probes] for name in per_probe},
+    )
+
+
+def test_a_cell_counts_once_however_many_probe_sets_list_it(scans, chip, clean):
+    again = np.arange(0, len(chip.probesets), 20)
+    probes, larger = listed_again(chip, again, 6)
+    batch = scans[:, chip.y, chip.x]
+    batch[0, np.isin(chip.probeset_index, again[::2])] *= 2
+    batch[1, chip.starts[again]] *= 30  # Single bright cells are no field of speckles.
+    once, often = (
+        fit(batch.copy(), chip, Settings()),
+        fit(batch[:, probes].copy(), larger, Settings()),
+    )
+    assert often.readings["speckled_share"] == pytest.approx(
+        once.readings["speckled_share"], abs=2e-4
+    )
+    sets = len(chip.probesets)
+    changes = [
+        (each.expression[:, :sets] - clean.expression)[0, again[::2]] for each in (once, often)
+    ]
+    assert np.median(changes[1]) == pytest.approx(np.median(changes[0]), abs=0.03)
+
+
 def test_any_part_of_a_packed_mask_comes_back():
     rng = np.random.default_rng(2)
     masks = rng.random((3, 45)) < 0.5

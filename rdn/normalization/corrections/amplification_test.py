@@ -43,7 +43,9 @@ class SequenceTest:
 
     def __init__(self, chip: Chip, sequence: ProbeDesign, signal_share: Floats) -> None:
         every = max(chip.n_probes // _SAMPLE_PROBES, 1)
-        chip, sampled = chip.among(np.arange(len(chip.probesets)) % every == 0)
+        chip, sampled = chip.among(
+            np.isin(np.arange(len(chip.probesets)), chip.independent_sets[::every])
+        )
         self._probes = np.flatnonzero(sampled)
         sequence, signal_share = sequence.subset(self._probes), signal_share[self._probes]
         self._starts, first = chip.starts, chip.starts[:-1]

@@ -37,13 +37,13 @@ class Background:
 
 
 def fit_background(
-    lowest: Floats, design: ProbeDesign, *, fitted: Bools, eta: float = ETA
+    lowest: Floats, design: ProbeDesign, *, fitted: Bools | Floats, eta: float = ETA
 ) -> Background:
     """Fit ``o + 2^(C·φ)`` to each probe's lowest value; overestimates weigh `eta` times more.
 
-    Only `fitted` probes enter the fit, but all get a background.
+    `fitted` is each probe's weight in the fit. All probes get a background.
     """
-    floor, typical = np.quantile(lowest[fitted], [0.001, 0.25])
+    floor, typical = np.quantile(lowest[fitted > 0], [0.001, 0.25])
     optical = 0.8 * float(floor)
     level = np.full_like(lowest, typical - optical)
     model = IntensityModel(optical, [Term(level, [design])], weights=fitted)

@@ -90,7 +90,7 @@ class DamageRepair:
 
 
 def make_stage(given: StageInput) -> Corrector:
-    repair = DamageRepair(*given)
+    repair = DamageRepair(given.reference, given.background, given.chip)
 
     def stage(array: Floats) -> Corrected:
         repaired, damaged = repair(array)

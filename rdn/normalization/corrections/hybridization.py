@@ -53,6 +53,7 @@ class HybridizationCorrection:
         reference: Floats,
         background: Background,
         chip: Chip,
+        weights: Floats | float = 1,
         *,
         hybridization: bool = True,
         amplification: bool = True,
@@ -69,7 +70,7 @@ class HybridizationCorrection:
         self._model = IntensityModel(
             background.optical,
             [Term(nonspecific, [sequence]), Term(signal, signal_designs)],
-            weights=chip.has_sequence,
+            weights=chip.has_sequence * weights,
             set_starts=chip.starts if free_levels else None,
         )
         at_reference = self._model.predict(np.zeros(self._model.size))

@@ -30,16 +30,22 @@ _BOUND = 2  # standard deviations
 class LocalResponseCorrection:
     """Regresses log ratios, around each probe, on the share of signal and on 1 / intensity.
 
-    A probe's own value is left out of its correction, so a true change is not drawn back.
+    A cell's own value is left out of its correction, so a true change is not drawn back.
 
     With `local_only`, the slopes that the whole chip shares are left in. Another tissue has such
     slopes too, since the genes that are bright in the reference are on average dimmer in it.
     """
 
     def __init__(
-        self, reference: Floats, background: Background, chip: Chip, *, local_only: bool = True
+        self,
+        reference: Floats,
+        background: Background,
+        chip: Chip,
+        weights: Floats | float = 1,
+        *,
+        local_only: bool = True,
     ) -> None:
-        self._reference = reference
+        self._reference, self._weights = reference, weights
         self._sums = TileSums(chip.x, chip.y, reach=_REACH)
         # Clipped, or the few dimmest cells would have all the leverage.
         dimness = 1 / np.maximum(reference, np.quantile(reference[::16], 0.01))
@@ -61,7 +67,7 @@ class LocalResponseCorrection:
     def _pulls(self, values: Floats) -> Floats:
         """(tiles, features): the sum of each feature times `values` near each tile."""
         sums = np.zeros((len(self._features), self._sums.tiles))
-        _add_products(self._sums.tile, self._features, values, sums)
+        _add_products(self._sums.tile, self._features, values * self._weights, sums)
         return np.ascontiguousarray(self._sums.spread(sums).T)
 
     def __call__(self, array: Floats) -> tuple[Floats, Floats]:
@@ -79,7 +85,8 @@ class LocalResponseCorrection:
         # Cells that touch share some of their noise, on a scale too fine for the tiles.
         padded = np.append(left, np.float32(0))
         touching = padded.take(self._beside[0]) + padded.take(self._beside[1])
-        effect += touching * (touching @ left / (touching @ touching or 1))
+        weighted = touching * self._weights
+        effect += touching * (weighted @ left / (weighted @ touching or 1))
         return without_effect(array, effect), effect
 
 

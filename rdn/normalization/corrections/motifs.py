@@ -30,9 +30,11 @@ _BOUND = 2  # standard deviations
 class MotifCorrection:
     """Regresses an array's deviations within sets on each probe's 4-mer counts."""
 
-    def __init__(self, reference: Floats, chip: Chip) -> None:
+    def __init__(self, reference: Floats, chip: Chip, weights: Floats | None = None) -> None:
         self._reference, self._chip = reference, chip
-        parts = cached("motifs", [chip.sequences.tobytes()], lambda: _tabulate(chip))
+        self._weights = np.ones_like(reference) if weights is None else weights
+        identity = [chip.sequences.tobytes(), self._weights.tobytes()]
+        parts = cached("motifs", identity, lambda: _tabulate(chip, self._weights))
         # A probe's 22 words are looked up two at a time.
         self._lookups: Ints = parts["lookups"]
         self._pairs: Ints = parts["pairs"]
@@ -43,7 +45,7 @@ class MotifCorrection:
         deviations = self._chip.within_sets(logarithms(array / self._reference))
         limit = np.float32(_BOUND * robust_scale(deviations[::4]))
         by_pair = np.zeros(len(self._pairs), np.float32)
-        scatter(self._lookups, deviations.clip(-limit, limit), by_pair)
+        scatter(self._lookups, deviations.clip(-limit, limit) * self._weights, by_pair)
         totals = np.bincount(self._pairs.ravel(), by_pair.repeat(2), _WORDS + 1)
         weights = np.append(self._inverse_gram @ totals[:-1], 0).astype(np.float32)
         effect = np.empty_like(deviations, np.float32)
@@ -51,7 +53,7 @@ class MotifCorrection:
         return without_effect(array, effect), effect
 
 
-def _tabulate(chip: Chip) -> dict[str, Any]:
+def _tabulate(chip: Chip, weights: Floats) -> dict[str, Any]:
     words = _words(chip.sequences)
     words[~chip.has_sequence] = _WORDS  # A word with no effect.
     words[chip.sequences[:, : words.shape[1]] == dna.UNKNOWN_BASE] = _WORDS  # Before a short probe.
@@ -60,6 +62,7 @@ def _tabulate(chip: Chip) -> dict[str, Any]:
         rows = words[piece] + (_WORDS + 1) * np.arange(len(words[piece]))[:, None]
         counts = np.bincount(rows.ravel(), minlength=len(rows) * (_WORDS + 1))
         counts = counts.reshape(len(rows), -1)[:, :-1].astype(np.float32)
+        counts *= np.sqrt(weights[piece, None])
         gram += counts.T @ counts
     keys = np.ravel_multi_index((words[:, 0::2], words[:, 1::2]), (_WORDS + 1,) * 2)
     occurs = np.bincount(keys.ravel()) > 0
@@ -76,4 +79,4 @@ def _words(sequences: Bytes) -> Ints:
 
 
 def make_stage(given: StageInput) -> Corrector:
-    return reporting_size(MotifCorrection(given.reference, given.chip), "motifs_rms")
+    return reporting_size(MotifCorrection(given.reference, given.chip, given.weights), "motifs_rms")

@@ -15,6 +15,7 @@ class StageInput(NamedTuple):
     reference: Floats  # empty for a correction that needs none
     background: Background
     chip: Chip
+    weights: Floats  # of the probes; those of one cell add up to 1
 
 
 class Corrected(NamedTuple):

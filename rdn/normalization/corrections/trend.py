@@ -41,9 +41,12 @@ class TrendCorrection:
     corrections by intensity took of it.
     """
 
-    def __init__(self, reference: Floats, background: Background, chip: Chip) -> None:
+    def __init__(
+        self, reference: Floats, background: Background, chip: Chip, weights: Floats | float = 1
+    ) -> None:
         self._reference, self._background, self._chip = reference, background, chip
         self._sample = slice(None, None, max(len(reference) // _SAMPLE_PROBES, 1))
+        self._weights = np.broadcast_to(np.float32(weights), reference.shape)[self._sample]
         self._logs = logarithms(reference)
         self._log_range = np.quantile(self._logs[self._sample], [0.001, 0.999]).tolist()
         self._basis = spline_basis(np.arange(_GRID), 0, _GRID - 1).T.astype(np.float32, order="C")
@@ -73,7 +76,7 @@ class TrendCorrection:
         design = np.vstack([*(self._basis.take(each, axis=1) for each in places), gc])
         # Each spline's columns add up to 1, so one column of the second is to spare.
         design[len(self._basis)] = 0
-        precise = design.astype(float)
+        precise = design * np.sqrt(self._weights, dtype=float)
         root = orthonormalizer(precise @ precise.T)
         limit = np.float32(_BOUND * robust_scale(values))
         weights = np.zeros(len(design), np.float32)
@@ -81,7 +84,7 @@ class TrendCorrection:
             left = values - weights @ design
             # Tukey's biweight: the brightest genes are few, and those that change must not bend it.
             pulls = left * np.square(at_least(1 - np.square(left / limit), 0))
-            weights += root @ (np.dot(design, pulls) @ root)
+            weights += root @ (np.dot(design, pulls * self._weights) @ root)
         return weights[:-1].reshape(2, -1) @ self._basis
 
 

@@ -16,7 +16,6 @@ from rdn.normalization.regression.huber import median, robust_scale
 
 BRIGHT_PROBES = 4096
 _BRIGHT_SHARE, _SURFACE_SHARE = 0.02, 0.25  # of the probe sets
-_USUAL = 0.15  # log2; the noise of a good array's bright probes, if no two others tell it
 
 
 def lacks_positions(chip: Chip) -> bool:
@@ -66,4 +65,4 @@ def excess_variance(own: Floats, best: Floats, is_better: Bools) -> float:
     rows = best.astype(np.float32)
     apart = [robust_scale(own - row) for row in rows[is_better]]
     among = [robust_scale(first - second) for first, second in combinations(rows, 2)]
-    return float(np.median(apart) ** 2 - min(among, default=2**0.5 * _USUAL) ** 2)
+    return float(np.median(apart) ** 2 - min(among) ** 2)

@@ -15,34 +15,38 @@ Readings = dict[str, Any]  # Single values go into qc.tsv, and arrays into the r
 Inspection = Callable[[Floats], Readings]
 
 _PICTURES = ("density", "gc", "position", "image")
-_CORRECTABLE = ("three_prime_slope", "blemished_share", "scratch_length", "gradient")
-_RAW_ONLY = ("speckled_share", "fingerprint", "bright_residuals", "bright_probe_agreement")
-_BEFORE = {name: name for name in (*_CORRECTABLE, *_RAW_ONLY)}
-_BEFORE |= {name: f"{name}_before" for name in _PICTURES} | {"damage": "image_damage"}
-_AFTER = {name: f"{name}_after" for name in (*_CORRECTABLE, *_PICTURES)}
-_AFTER |= {"noise": "residual_noise"}
+_SPATIAL = ("blemished_share", "scratch_length", "gradient")
+_SPATIAL_STEPS = {"location", "damage", "local-response"}
 _BOX = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
 
 def inspect_raw(model: Model, *, pictures: bool = False) -> Inspection:
     scan = ScanGauge(model.chip, model.brightness)
-    residuals = _residuals(model, "raw", _BEFORE, pictures)
-    return lambda array: scan(array) | residuals(array)
+    if "raw" not in model.references:
+        return scan
+    reference, is_lasting = model.references["raw"], _SPATIAL_STEPS.isdisjoint(model.plan.steps)
+    gauge = ResidualGauge(reference, model.chip, is_raw=True, spatial=True, pictures=pictures)
+    names = {name: f"{name}_before" for name in _PICTURES} | {"damage": "image_damage"}
+
+    def inspect(array: Floats) -> Readings:
+        found = {names.get(key, key): each for key, each in gauge(array).items() if key != "noise"}
+        if is_lasting:  # With no step to correct it, the damage stays as it is.
+            found |= {f"{name}_after": found[name] for name in _SPATIAL}
+        return scan(array) | found
+
+    return inspect
 
 
 def inspect_corrected(model: Model, *, pictures: bool = False) -> Inspection:
-    return _residuals(model, "summary", _AFTER, pictures)
-
-
-def _residuals(model: Model, reference: str, names: dict[str, str], pictures: bool) -> Inspection:
-    if reference not in model.references:
+    if "summary" not in model.references:
         return lambda array: {}
-    gauge = ResidualGauge(
-        model.references[reference], model.chip, is_raw=reference == "raw", pictures=pictures
-    )
-    return lambda array: {
-        names[key]: reading for key, reading in gauge(array).items() if key in names
-    }
+    names = {name: f"{name}_after" for name in ("three_prime_slope", *_PICTURES)}
+    names["noise"] = "residual_noise"
+    if is_corrected := not _SPATIAL_STEPS.isdisjoint(model.plan.steps):
+        names |= {name: f"{name}_after" for name in _SPATIAL}
+    reference, spatial = model.references["summary"], is_corrected or pictures
+    gauge = ResidualGauge(reference, model.chip, is_raw=False, spatial=spatial, pictures=pictures)
+    return lambda array: {names[key]: each for key, each in gauge(array).items() if key in names}
 
 
 def inspect_summary(model: Model) -> Callable[[dict[str, Floats]], Readings]:

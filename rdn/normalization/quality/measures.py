@@ -108,11 +108,16 @@ _TABLE = (
     ),
     Measure(
         "blemished_share",
-        "The share of probes in patches whose residuals stand off a smooth surface by 0.4. "
-        "Residuals are averaged in tiles of 8 by 8 cells, and a patch has at least 2 by 2 tiles.",
+        "The share of cells in uneven areas, or in patches whose residuals stand off a smooth "
+        "surface by 0.4. A patch has at least 2 by 2 tiles of 8 by 8 cells.",
         "Share of chip blemished",
         Limit("above", 0.01),
         _SPATIAL,
+    ),
+    Measure(
+        "uneven_share",
+        "The share of cells in areas where neighbouring residuals rise and fall together by 0.11, "
+        "as under the rings of a bubble.",
     ),
     Measure(
         "scratch_length",
@@ -123,8 +128,8 @@ _TABLE = (
     ),
     Measure(
         "speckled_share",
-        "The share of probes that have a residual above 2, share their tile with two more such "
-        "probes, and lie in no patch or scratch.",
+        "The share of cells that have a residual above 2, share their tile with two more such "
+        "cells, and lie in no patch or scratch.",
         "Share of probes under speckles",
         Limit("above", 0.002),
         _SPATIAL,
@@ -212,6 +217,7 @@ _TABLE = (
         "How expression differs from the batch's with genes' GC content, in log2 per 10 percentage "
         "points. It may be technical or biological, so it stays in; a design can adjust for it.",
         "GC trend",
+        is_symptom=True,
         plain_words="the arrays' GC bias",
     ),
     Measure("median_stderr", "The median standard error of expression."),

@@ -25,8 +25,7 @@ SAVED_PEERS, _MOST_PEERS = 48, 1000
 _PREDICTORS, _BEST = 8, 3  # arrays
 _SAME_CONTRASTS = 0.07  # log2. Two hybridizations differ by more.
 _SAME_TISSUE = 0.09  # One less the correlation; about 0.02 within a tissue, and 0.3 between two.
-_TIMES_NEAREST = 2  # Among varied samples, such as tumours, similar arrays lie further apart.
-_WITHIN_CLASS = 2  # So they may among arrays that the sheet calls one class.
+_FURTHER = 2  # times, that similar arrays may lie apart among varied samples, and again in a class
 _NOISES = ("probe_noise", "residual_noise")  # Of the other measures, more is better.
 # In log2, raw and after correction. It does no harm to be noisier than arrays quieter than this.
 _QUIET, _QUIET_AFTER = 0.2, 0.12
@@ -85,7 +84,6 @@ def _readings_of_reference(reference: Floats, chip: Chip) -> dict[str, Any]:
     readings = ScanGauge(chip, None)(reference)
     if lacks_positions(chip):
         readings["bright_residuals"] = np.zeros(BRIGHT_PROBES, np.float16)
-        readings["bright_probe_agreement"] = 1e6  # No array is better.
     return readings | {"three_prime_slope": 0.0, "three_prime_slope_after": 0.0}
 
 
@@ -107,7 +105,8 @@ def compare_with_peers(
         is_itself = readings["original"][:, None] == rows
         noise = probe_noise(contrasts, contrasts[rows], is_itself)
         peers = Peers.among({**readings, "probe_noise": noise}, rows)
-    labels, distances = np.array(classes or [""] * count), _distances(readings["profile"], peers)
+    labels, reach = np.array(classes or [""] * count), _reach(peers)
+    distances = _dissimilarity(readings["profile"], peers.profile)
 
     names = [each.name for each in fields(Peers) if getattr(peers, each.name).ndim == 1]
     values = np.column_stack([getattr(peers, name) for name in names])
@@ -118,13 +117,14 @@ def compare_with_peers(
     excess, best_first = np.full(count, np.nan), np.argsort(-agreement, kind="stable")
     for array, (distance, is_copy) in enumerate(zip(distances, is_itself, strict=True)):
         mates = labels[rows] == labels[array] if labels[array] else is_copy
-        alike = is_copy | (distance <= np.where(mates, _WITHIN_CLASS, 1))
+        alike = is_copy | (distance <= reach * np.where(mates, _FURTHER, 1))
         similar[array] = np.count_nonzero(alike & ~is_copy)
         if not similar[array]:
             alike = mates if (mates & ~is_copy).any() else np.ones_like(alike)
         usual[array] = _better_quartiles(values[alike], names)
-        if "bright_residuals" in readings:
-            best = best_first[(alike & ~is_copy)[best_first]][:_BEST]
+        # Any change of tissue scatters bright probes, and two others must show what is usual.
+        best = best_first[((distance <= _SAME_TISSUE) & ~is_copy)[best_first]][:_BEST]
+        if "bright_residuals" in readings and len(best) > 1:
             excess[array] = excess_variance(
                 readings["bright_residuals"][array],
                 peers.bright_residuals[best],
@@ -161,12 +161,12 @@ def probe_noise(contrasts: Floats, peers: Floats, is_itself: Bools) -> Floats:
     return noise
 
 
-def _distances(profiles: Floats, peers: Peers) -> Floats:
-    """(arrays, peers), in units such that similar arrays lie within 1 of each other."""
+def _reach(peers: Peers) -> float:
+    """How far apart similar arrays may lie."""
     between = _dissimilarity(peers.profile, peers.profile)
     np.fill_diagonal(between, np.inf)
     nearest = np.median(between.min(axis=1)) if len(between) > 1 else 0
-    return _dissimilarity(profiles, peers.profile) / max(_SAME_TISSUE, _TIMES_NEAREST * nearest)
+    return float(np.clip(_FURTHER * nearest, _SAME_TISSUE, _FURTHER * _SAME_TISSUE))
 
 
 def _dissimilarity(first: Floats, second: Floats) -> Floats:

@@ -40,13 +40,13 @@ class _Groups:
 
 
 class ResidualGauge:
-    """Takes the readings of one array, and with `pictures` also curves and a chip image.
+    """Takes the readings of one array, and with `pictures` also curves and a `spatial` image.
 
     A fingerprint of the noise and the bright probes are taken only from an array that `is_raw`.
     """
 
     def __init__(
-        self, reference: Floats, chip: Chip, *, is_raw: bool, pictures: bool = False
+        self, reference: Floats, chip: Chip, *, is_raw: bool, spatial: bool, pictures: bool
     ) -> None:
         self._chip, self._pictures = chip, pictures
         self._log_reference = logarithms(reference)
@@ -57,7 +57,7 @@ class ResidualGauge:
         self._some = slice(None, None, chip.n_probes // _ENOUGH + 1)
         self._levels = _Groups(self._level[self._some], _LEVELS)
         self._in_a_group = np.flatnonzero(np.diff(chip.starts)[chip.probeset_index] > 1)[::4]
-        self._spatial = SpatialGauge(self._log_reference, chip)
+        self._spatial = SpatialGauge(self._log_reference, chip, is_raw=is_raw) if spatial else None
 
         level = chip.set_means(self._log_reference)
         has_scatter = is_raw and lacks_positions(chip)
@@ -83,8 +83,10 @@ class ResidualGauge:
         set_means = self._chip.set_means(level_free)
         deviations = level_free - set_means.repeat(np.diff(self._chip.starts))
         noise = robust_scale(deviations[self._in_a_group] if len(self._in_a_group) else deviations)
-        damage = self._spatial(logs, deviations, noise)
-        readings: dict[str, Any] = {"noise": noise, **damage.measures}
+        readings: dict[str, Any] = {"noise": noise}
+        if self._spatial:
+            damage = self._spatial(logs, deviations, noise)
+            readings |= damage.measures
         if self._bright_probes:
             readings |= self._bright_probes(logs, set_means, deviations)
         if self._distance.any():
@@ -112,7 +114,7 @@ class ResidualGauge:
 
 def _dim_pairs(log_reference: Floats, chip: Chip) -> Ints:
     """Dim probes that lie side by side, so that a gradient or blemish cancels in each pair."""
-    dim = np.flatnonzero(log_reference <= np.quantile(log_reference[::8], 0.3))
+    dim = chip.cell_probes[log_reference[chip.cell_probes] <= np.quantile(log_reference[::8], 0.3)]
     dim = np.sort(tile_of(chip.x[dim], chip.y[dim])[0] * chip.n_probes + dim) % chip.n_probes
     first = np.linspace(0, len(dim) - 2, _FINGERPRINT).astype(int)
     return dim[[first, first + 1]]

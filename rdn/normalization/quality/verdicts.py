@@ -144,8 +144,10 @@ def _damage(row: Row) -> Iterator[Finding]:
     text = f"scratch across {min(row['scratch_length'], 1):.0%} of the chip's width"
     yield from _correctable(row, "scratch_length", Cause.SCRATCH, text)
 
-    text = f"blemish over {row['blemished_share']:.0%} of the chip"
-    if row["blemished_share"] > _MUCH_BLEMISHED:
+    share, uneven = row["blemished_share"], np.nan_to_num(row["uneven_share"])
+    shape = "rings or other uneven blemish" if uneven > share / 2 else "blemish"
+    text = f"{shape} over {share:.0%} of the chip"
+    if share - uneven > _MUCH_BLEMISHED:
         yield Finding(Cause.BLEMISH, Action.DROP, text)
     else:
         yield from _correctable(row, "blemished_share", Cause.BLEMISH, text)

@@ -102,7 +102,9 @@ class IntensityModel:
         starts = self._group_starts
         sizes = np.diff(starts)
         leverage = np.mean([design.leverage for _, design, _ in self._blocks], axis=0)
-        leverage = np.add.reduceat(leverage * self.weights, starts[:-1]) / sizes.astype(np.float32)
+        leverage = np.add.reduceat(leverage * (self.weights > 0), starts[:-1]) / sizes.astype(
+            np.float32
+        )
         wanted = _SAMPLE_PROBES if self.set_starts is None else _SAMPLE_PROBES_IN_SETS
         chance = np.minimum(leverage * (wanted / (leverage * sizes.astype(np.float32)).sum()), 1)
         chosen = np.diff(np.cumsum(chance, dtype=float).round(), prepend=0) > 0
@@ -123,8 +125,9 @@ class IntensityModel:
 
     @cached_property
     def counted(self) -> Floats:
-        """1 for the probes that have any weight, and 0 for the others."""
-        return (self.weights > 0).astype(np.float32)
+        """Each probe's weight in its set's level, where the heaviest has 1."""
+        assert self.set_starts is not None
+        return self.weights / np.maximum(self.set_weights, 1e-30).repeat(np.diff(self.set_starts))
 
     @cached_property
     def set_weights(self) -> Floats:

@@ -16,12 +16,13 @@ _CAP = 4  # in standard deviations
 class NoiseMap:
     """The standard deviation, in log2, with which probes near each tile depart from their sets."""
 
-    def __init__(self, reference: Floats, chip: Chip) -> None:
+    def __init__(self, reference: Floats, chip: Chip, weights: Floats | float = 1) -> None:
         self._reference, self._chip = reference, chip
         self._sums = TileSums(chip.x, chip.y, reach=_REACH)
         self.tile = self._sums.tile  # of each probe
         self._informative = (np.diff(chip.starts) > 1)[chip.probeset_index]
-        self._counts = self._sums(self._informative.astype(np.float32))
+        self._weights = self._informative.astype(np.float32) * weights
+        self._counts = self._sums(self._weights)
 
     def __call__(self, array: Floats, damaged: Bools | None = None) -> Floats:
         """The values that stand in for `damaged` cells say nothing of the noise."""
@@ -30,6 +31,6 @@ class NoiseMap:
         squares, counts = np.square(deviations / typical).clip(0, _CAP**2), self._counts
         if damaged is not None:
             squares[damaged] = 0
-            counts = self._sums((self._informative & ~damaged).astype(np.float32))
-        relative = (self._sums(squares) + _PRIOR_PROBES) / (counts + _PRIOR_PROBES)
+            counts = self._sums(self._weights * ~damaged)
+        relative = (self._sums(squares * self._weights) + _PRIOR_PROBES) / (counts + _PRIOR_PROBES)
         return (typical * np.sqrt(relative)).astype(np.float32)

@@ -42,9 +42,9 @@ class CeilingSearch:
     def __init__(self, reference: Floats, background: Floats, chip: Chip) -> None:
         top = np.quantile(reference, 1 - _TOP_SHARE)
         self._ceilings = (top * np.exp2(_CANDIDATES)).astype(np.float32)
-        peaks = np.maximum.reduceat(reference, chip.starts[:-1])
-        bright = peaks >= np.sort(peaks)[-_BRIGHTEST_SETS:][0]
-        self._probes = np.flatnonzero(bright[chip.probeset_index])
+        peaks = np.maximum.reduceat(reference, chip.starts[:-1])[chip.independent_sets]
+        bright = chip.independent_sets[peaks >= np.sort(peaks)[-_BRIGHTEST_SETS:][0]]
+        self._probes = np.flatnonzero(np.isin(chip.probeset_index, bright))
         self._sets = chip.probeset_index[self._probes]
         self._reference, self._background = reference[self._probes], background[self._probes]
 
