@@ -18,8 +18,8 @@ import pandas as pd
 
 from rdn.arrays import Bools, Floats
 from rdn.differential.design import ALIASED, Design
+from rdn.differential.formula import find_level
 from rdn.differential.requests import Request
-from rdn.differential.sheet import find_level
 from rdn.differential.syntax import Name
 from rdn.errors import InputError, option
 from rdn.io.tables.columns import has_labels, shown

@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from rdn.arrays import Floats, Ints
-from rdn.differential.formula import Formula, Term, blaming_text
+from rdn.differential.formula import Formula, Term, blaming_text, find_level
 from rdn.differential.functions import evaluate
-from rdn.differential.sheet import find_level
 from rdn.differential.syntax import Name, Node, names_in, quoted, spelled
 from rdn.errors import InputError, in_words, listed
 from rdn.io.tables.columns import as_labels, check_numbers, has_labels, shown

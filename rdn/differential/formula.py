@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import product
 
+import pandas as pd
+
 from rdn.differential.functions import OF_LABELS, OF_NUMBERS, apply
 from rdn.differential.syntax import Call, Name, Node, Operation, names_in, quoted, read, spelled
 from rdn.errors import InputError, listed
-from rdn.io.tables.columns import shown
+from rdn.io.tables.columns import Column, shown
 
 CLASS = "class"
 _MOST_TERMS = 256
@@ -38,6 +40,21 @@ class Columns:
         found += [name for name in self.names if name.lower() == wanted]
         found += [name for name in self.names if name.lower().endswith(f"[{wanted}]")]
         return found[0] if found else self.class_column if wanted == CLASS else None
+
+
+def find_level(column: Column, typed: str) -> str:
+    """As it is spelled, or else in any case, or else as the same number."""
+    levels: list[str] = column.cat.categories.tolist()
+    number = pd.to_numeric(typed, errors="coerce")
+    found = [level for level in levels if level == typed]
+    found += [level for level in levels if level.lower() == typed.strip().lower()]
+    found = found or [each for each in levels if pd.to_numeric(each, errors="coerce") == number]
+    if not found:
+        raise InputError(
+            f"no sample that takes part has {column.name} {typed!r}; there are "
+            f"{listed(list(map(repr, levels)), 12)}"
+        )
+    return found[0]
 
 
 @dataclass(frozen=True, eq=False)

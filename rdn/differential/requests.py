@@ -7,8 +7,7 @@ from functools import partial
 
 import pandas as pd
 
-from rdn.differential.formula import Columns, blaming_text
-from rdn.differential.sheet import find_level
+from rdn.differential.formula import Columns, blaming_text, find_level
 from rdn.differential.syntax import Name, Node, Operation, read_levels, spelled
 from rdn.errors import InputError, in_words
 from rdn.io.tables.columns import Column, has_labels

@@ -10,7 +10,7 @@ import pandas as pd
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints
 from rdn.errors import check_choice
-from rdn.io.tables.columns import has_labels, labels_of, typed_column
+from rdn.io.tables.columns import as_adjusted, has_labels, labels_of, typed_column
 from rdn.plots.description import BLUE, GREY, ORANGE, RED
 from rdn.plots.parts import as_plotted, flags, gene_title, genes_named, has_verdicts, text
 
@@ -87,7 +87,7 @@ def _plain(result: AnnotatedMatrix) -> Colouring:
 def _typed(column: pd.Series) -> pd.Series:
     """A saved result has its texts as categories, but categories of numbers are the user's own."""
     is_text = has_labels(column) and column.cat.categories.dtype.kind not in "iuf"
-    return typed_column(column.astype(object) if is_text else column)
+    return as_adjusted(typed_column(column.astype(object) if is_text else column))
 
 
 def _makes_groups(column: pd.Series) -> bool:

@@ -6,6 +6,8 @@ import pytest
 
 from rdn.errors import InputError
 from rdn.io.tables.columns import (
+    as_adjusted,
+    as_labels,
     check_numbers,
     check_punctuation,
     column_notes,
@@ -46,8 +48,6 @@ def test_numbers(cells, numbers):
         ("1e3|1000", "x", "1000|1e3"),
         ("9007199254740993|9007199254740992", "x", "9007199254740992|9007199254740993"),
         ("1,234|987", "x", "1,234|987"),
-        ("10|9|-1", "Batch", "-1|9|10"),
-        ("1.10|1.20|1.10|1.20", "class", "1.10|1.20"),
         ("drug|none|null|---|NA|Inf", "x", "none|drug|Inf"),
         ("day 10|day 2|Day 2", "x", "day 2|day 10"),
     ],
@@ -56,6 +56,25 @@ def test_labels_stay_as_typed_also_in_a_result(cells, name, levels):
     given = column(cells, name)
     for each in (given, with_numbers(given)):
         assert typed_column(each).cat.categories.tolist() == levels.split("|")
+
+
+def test_a_class_of_numbers_keeps_its_spelling():
+    kept = with_numbers(column("10|1.10|-1|9", "class"))
+    assert as_labels(kept).cat.categories.tolist() == ["-1", "1.10", "9", "10"]
+
+
+@pytest.mark.parametrize(
+    ("numbers", "are_labels"),
+    [
+        ([1, 1, 1, 1, 1, 2, 2, 3], True),
+        ([101, 101, 250, 250, 977, 977, 14, 14], True),
+        ([1, 2, 3, 4, 5, 6], False),
+        ([0.5, 0.5, 2, 2], False),
+        *((np.random.default_rng(n).integers(20, 80, n), False) for n in (8, 20, 60, 500)),
+    ],
+)
+def test_numbered_pairs_and_batches_are_labels_but_ages_are_not(numbers, are_labels):
+    assert has_labels(as_adjusted(typed_column(column(numbers)))) == are_labels
 
 
 def test_no_two_spellings_are_merged_and_typing_twice_changes_nothing():
@@ -89,7 +108,6 @@ def test_the_samples_that_lose_their_label_are_counted_by_word():
 def test_strays_in_a_measurement_are_named(cells, named):
     with pytest.raises(InputError, match=named):
         check_numbers(column(cells), "say so")
-    check_numbers(column(cells, "patient"), "say so")
 
 
 def test_a_word_among_a_few_steps_makes_labels_and_is_named():

@@ -24,15 +24,9 @@ _AMOUNT = re.compile(r"[-+]?((0|[1-9]\d{0,14})([.,]\d*)?|\.\d+)([eE][-+]?\d\d?)?
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _WITH_UNIT = re.compile(r"(-?[\d.,]+) ?([^\W\d]+\.?)")
 _MOST_STEPS = 8  # More distinct amounts than these are a measurement.
-# Numbers in a column of such a name say which one it is, and not how much.
-_NAMES_A_UNIT = re.compile(
-    r"(?i).*batch.*|(.*[\W_])?(animal|block|cage|chip|class|cluster|cohort|donor|experiment|"
-    r"family|group|id|individual|lab|lane|litter|mouse|pair|participant|patient|person|plate|rat|"
-    r"rep|replicate|run|site|slide|subject|wafer)([\W_]?(id|no|nr|num|number))?\]?"
-)
 _CONTROL = re.compile(
     r"(?i)(.*[\W_])?(baseline|before|control|ctl|ctrl|dmso|healthy|mock|none|normal|placebo|pre|"
-    r"reference|sham|unstimulated|untreated|vehicle|wild[\W_]?type|wt)s?([\W_].*)?"
+    r"not[\W_]?treated|reference|sham|unstimulated|untreated|vehicle|wild[\W_]?type|wt)s?([\W_].*)?"
 )
 # Signs count, and so does what belongs to a number, which is the group: CD8+, -1 and 1.5.
 _PUNCTUATION = re.compile(r"((?<![^\d ])[-.,_/:](?=\d))|[^\w+<>]|_")
@@ -45,20 +39,13 @@ def typed_sheet(sheet: pd.DataFrame) -> pd.DataFrame:
 
 
 def typed_column(column: Column) -> Column:
-    """Numbers if every cell is one, no two spell the same, and they do not merely name things."""
-    if has_labels(column):
-        return as_labels(column)
+    """Numbers if every cell is one, and no two spell the same."""
     if column.dtype.kind in "iuf":
-        numbers = column.astype(float).replace([np.inf, -np.inf], np.nan)
-    else:
-        labels = labels_of(column)
-        amounts, strays = _amounts(labels)
-        if strays or not amounts:
-            return as_labels(column)
-        numbers = pd.Series(labels, column.index, name=column.name).map(amounts).astype(float)
-    given = numbers.dropna()
-    could_be_names = (given % 1 == 0).all() or 2 * given.nunique() <= len(given)
-    return as_labels(column) if could_be_names and _names_units(column) else numbers
+        return column.astype(float).replace([np.inf, -np.inf], np.nan)
+    amounts, strays = _amounts(labels := labels_of(column))
+    if strays or not amounts or has_labels(column):
+        return as_labels(column)
+    return pd.Series(labels, column.index, name=column.name).map(amounts).astype(float)
 
 
 def as_adjusted(column: Column) -> Column:
@@ -111,13 +98,11 @@ def with_numbers(column: Column) -> Column:
     if column.dtype.kind in "iufb":
         return column
     text = column.astype(object).map(shown).astype(str)
-    numbers = typed_column(text.rename(None))
-    if has_labels(numbers):
-        return text
-    if has_labels(typed_column(text)) and labels_of(numbers) != labels_of(text):
+    numbers = typed_column(text)
+    if has_labels(numbers) or (column.name == "class" and labels_of(numbers) != labels_of(text)):
         return text
     is_whole = (numbers % 1 == 0).all() and numbers.abs().max() < 2**53
-    return pd.Series(numbers, dtype=int if is_whole else float, name=column.name)
+    return numbers.astype(int) if is_whole else numbers
 
 
 def check_numbers(column: Column, remedy: str) -> None:
@@ -126,7 +111,7 @@ def check_numbers(column: Column, remedy: str) -> None:
     amounts, strays = _amounts(labels)
     numbers = [label for label in labels if label in amounts]
     is_measured = len(amounts) > min(_MOST_STEPS, max(len(numbers) / 2, 2))
-    if is_measured and _are_few(strays, labels, amounts) and not _names_units(column):
+    if is_measured and _are_few(strays, labels, amounts):
         raise InputError(
             f"{_with_strays(column, strays, amounts)}. Correct or empty those cells; "
             f"if all are labels, {remedy}."
@@ -200,10 +185,6 @@ def _with_strays(column: Column, strays: list[str], amounts: dict[str, float]) -
     if words := [repr(each) for each in strays if each not in amounts]:
         return f"{column.name} has numbers, but also {listed(words, 10)}"
     return f"{column.name} spells a number in several ways: {listed(list(map(repr, strays)), 10)}"
-
-
-def _names_units(column: Column) -> bool:
-    return bool(_NAMES_A_UNIT.fullmatch(str(column.name)))
 
 
 def _folded(label: str) -> str:
