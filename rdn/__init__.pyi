@@ -12,6 +12,7 @@ from .api.chips import inspect as inspect
 from .api.chips import list_chips as list_chips
 from .api.chips import remove_chip as remove_chip
 from .api.matrices import aberrant_expression as aberrant_expression
+from .api.matrices import combine as combine
 from .api.matrices import compare as compare
 from .api.matrices import evaluate as evaluate
 from .api.matrices import outlier_genes as outlier_genes

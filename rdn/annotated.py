@@ -41,6 +41,9 @@ class Contents(TypedDict, total=False):
     drivers: pd.DataFrame
     gene_sets: pd.DataFrame
     gene_set_members: pd.DataFrame  # a row for each ``set`` and ``var_name``
+    # Of combined studies, which stand in the place of samples
+    combined: pd.DataFrame  # combined.tsv, with a row for each gene in its order
+    combination: dict[str, Any]  # the settings
     # Of the search for outlier genes
     genes: pd.DataFrame
     gene_settings: dict[str, Any]

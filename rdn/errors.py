@@ -48,7 +48,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def plural(number: int, noun: str) -> str:
-    return noun if number == 1 else f"{noun}s"
+    return noun if number == 1 else "studies" if noun == "study" else f"{noun}s"
 
 
 def check_choice(what: str, value: object, choices: Iterable[str]) -> None:

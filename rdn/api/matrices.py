@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from rdn.api.public import taking
 from rdn.options.aberrant import AberrantCommand
 from rdn.options.accuracy import EvaluateOptions
+from rdn.options.combine import CombineOptions
 from rdn.options.compare import CompareCommand
 from rdn.options.genes import GenesCommand
 from rdn.options.samples import SamplesCommand
@@ -37,6 +38,19 @@ def compare(options: CompareCommand) -> "DataFrame":
     from rdn.workflows.compare.workflow import compare_command
 
     return compare_command(options)
+
+
+@taking(CombineOptions)
+def combine(options: CombineOptions) -> "DataFrame":
+    """Pool the comparisons of several studies, on any chips, into one table of genes.
+
+    Returns
+    -------
+    ``combined.tsv``: a row per gene, the best first. `rdn.figures` draws from it.
+    """
+    from rdn.workflows.combine.workflow import combine_studies
+
+    return combine_studies(options)
 
 
 @taking(SamplesCommand)

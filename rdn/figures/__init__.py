@@ -36,6 +36,7 @@ from rdn.figures._arrays import (
     spike_ins,
     three_prime_bias,
 )
+from rdn.figures._combined import forest, study_agreement
 from rdn.figures._comparison import (
     comparison_volcano,
     drivers,
@@ -60,6 +61,7 @@ __all__ = [
     "drivers",
     "expressed_genes",
     "expression_rank",
+    "forest",
     "gc_bias",
     "gene",
     "heatmap",
@@ -85,6 +87,7 @@ __all__ = [
     "spike_in_bias",
     "spike_in_ranks",
     "spike_ins",
+    "study_agreement",
     "three_prime_bias",
     "volcano",
 ]

@@ -13,7 +13,10 @@ from rdn.io.files import checksum
 
 NORMALIZATION, SIMULATION, REPORT, QC = "run.json", "simulation.json", "report.html", "qc.tsv"
 # Of the commands that analyse a matrix.
-ANALYSES = ("samples.json", "genes.json", "aberrant.json", "evaluation.json", "compare.json")
+ANALYSES = (
+    *("samples.json", "genes.json", "aberrant.json", "evaluation.json"),
+    *("compare.json", "combined.json"),
+)
 # What the analyses of a normalization are computed from: its values, sheet and verdicts.
 BASIS = (
     *(f"{name}.tsv" for name in ("expression", "signal", "stderr", "signal_stderr", "detection")),

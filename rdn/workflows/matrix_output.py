@@ -43,7 +43,7 @@ def open_folder(
     with output_folder(path, f"{part}.json", inputs, overwrite=options.overwrite) as folder:
         folder.reserve(files)
         if getattr(options, "report", False):
-            folder.reserve([_report_name(folder, part)])
+            folder.reserve([report_name(folder, part)])
         yield folder
 
 
@@ -53,7 +53,7 @@ def claim(folder: OutputFolder | None, source: Any, values: pd.DataFrame) -> Non
         folder.claim_for_matrix(matrix_path(source), values.columns.tolist(), len(values))
 
 
-def _report_name(folder: OutputFolder, part: str) -> str:
+def report_name(folder: OutputFolder, part: str) -> str:
     return REPORT if folder.is_free(REPORT) else f"report_{part}.html"
 
 
@@ -91,7 +91,7 @@ def writing(
 
             path = matrix_path(options.matrix)
             title = content.title_of(as_paths(options.matrix)) if path else "Expression matrix"  # type: ignore[arg-type]
-            with staged.dispensable(_report_name(folder, analysis.part)) as page:
+            with staged.dispensable(report_name(folder, analysis.part)) as page:
                 write_report(page, gathered(), title=title)
         yield staged
 

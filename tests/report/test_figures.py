@@ -28,6 +28,7 @@ from rdn.simulation.matrices import sds
 
 OF_COUNTS = {"manhattan", "dispersions", "size_factors", "expressed_genes", "power", "q_search"}
 OF_EVALUATIONS = {"roc", "spike_in_bias", "spike_in_ranks", "replicate_distances", "batch_overlap"}
+OF_STUDIES = {"forest", "study_agreement"}
 
 
 def of_sheet(names, **columns):
@@ -57,7 +58,7 @@ def test_each_figure_draws_from_a_subset_or_says_what_it_lacks(full_result, name
     assert "ax\n    The matplotlib axes" in function.__doc__
     with pytest.raises(rdn.InputError, match="this result has no"):
         function(of_sheet(["array04", "b"]), **more)
-    if name not in OF_COUNTS | OF_EVALUATIONS:
+    if name not in OF_COUNTS | OF_EVALUATIONS | OF_STUDIES:
         is_kept = (np.arange(full_result.n_vars) % 2 == 0) | full_result.var_names.isin(
             more.values()
         )

@@ -509,3 +509,22 @@ def test_one_array_by_rma_has_a_report_of_what_ran(page, study):
     assert "RMA (Irizarry et al. 2003)" in page.find(".paragraph").text
     assert [each.split()[0] for each in page.texts(".references li")] == ["Irizarry"]
     assert any("outlier samples" in note for note in page.texts("details li"))
+
+
+def test_combined_studies_have_their_agreement_and_a_forest_plot_of_any_gene(page, tmp_path):
+    rng, folders = np.random.default_rng(0), [tmp_path / "<b>one", tmp_path / "two"]
+    sheet = pd.DataFrame({"class": [*"ab"] * 4}, [*"stuvwxyz"])
+    for folder, genes in zip(folders, (300, 290), strict=True):
+        matrix = pd.DataFrame(rng.normal(8, 0.2, (genes, 8)), columns=sheet.index)
+        matrix.iloc[:20, 1::2] += 1
+        rdn.compare(matrix.add_prefix("G", axis=0), samples=sheet, out=folder, report=False)
+    table = rdn.combine(folders)
+    page.open(source_of(table))
+    found = (table["adj.P.Val"] < 0.05).sum()
+    assert page.texts(".headline") == [f"{found} genes changed at 5% FDR across 2 studies."]
+    assert page.plot("agreement", "data[0].z[0][1]") > 0.9
+    for gene in ("G7", "G295"):
+        page.type("#combined-table [type=search]", gene)
+        marks = page.plot("forest", "data.slice(2).flatMap((each) => each.x)")
+        wanted = table.loc[gene, ["logFC.<b>one", "logFC.two", "CI.L", "CI.R", "logFC"]].dropna()
+        assert [each for each in marks if each] == pytest.approx(wanted.tolist(), rel=1e-5)

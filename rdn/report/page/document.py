@@ -15,11 +15,12 @@ from rdn.errors import counted
 from rdn.normalization.quality.measures import MEASURES
 from rdn.outliers import MISLABELED
 from rdn.plots import colours, corrections, quality
+from rdn.plots.combined import agreement
 from rdn.plots.comparison import adjustment, drivers
 from rdn.plots.description import Plot
 from rdn.plots.parts import has_verdicts
 from rdn.report.content import NEAR_CALL
-from rdn.report.page import comparison, gene_sets, summary, tables
+from rdn.report.page import combined, comparison, gene_sets, summary, tables
 from rdn.report.page.encoding import Verbatim, to_json
 from rdn.report.page.gallery import gallery
 from rdn.report.page.gene_values import gene_list, gene_values
@@ -35,7 +36,7 @@ _GENE_TABLES = ("compare", "genes", "calls")
 _END = b"</script>\n"
 _SCRIPTS = (
     *("data", "state", "names", "traces", "layout", "figures", "tables"),
-    *("arrays", "samples", "genes", "sets", "start"),
+    *("arrays", "samples", "genes", "sets", "combined", "start"),
 )
 
 
@@ -126,6 +127,7 @@ def _data(result: AnnotatedMatrix) -> dict[str, Any]:
         "samples": (tables.samples, "samples" in uns),
         "compare": (comparison.section, "compare" in uns),
         "gene_sets": (gene_sets.section, "compare" in uns and len(uns.get("gene_sets", ()))),
+        "combined": (combined.section, "combined" in uns),
         "genes": (tables.outlier_genes, "genes" in uns),
         "calls": (tables.calls, "near_calls" in uns),
         "shared_states": (tables.shared_states, len(uns.get("shared_states", ()))),
@@ -162,4 +164,6 @@ def _plots(result: AnnotatedMatrix) -> dict[str, list[Plot]]:
         plots["adjustment"] = adjustment(result)
     if len(uns.get("drivers", ())):
         plots["drivers"] = [drivers(result)]
+    if "combined" in uns:
+        plots["agreement"] = [agreement(result)]
     return plots

@@ -32,6 +32,10 @@ _YEKUTIELI = (
     "Benjamini Y, Yekutieli D (2001). The control of the false discovery rate in multiple testing "
     "under dependency. Ann Stat 29:1165-1188."
 )
+_DERSIMONIAN = (
+    "DerSimonian R, Laird N (1986). Meta-analysis in clinical trials. Control Clin Trials "
+    "7:177-188."
+)
 _BRECHTMANN = (
     "Brechtmann F, et al. (2018). OUTRIDER: a statistical method for detecting aberrantly "
     "expressed genes in RNA sequencing data. Am J Hum Genet 103:907-917."
@@ -99,6 +103,8 @@ def _passages(result: AnnotatedMatrix, record: dict[str, Any]) -> Iterator[Passa
             "whose variance was estimated from the residuals and moderated across sets.",
             (_WU,),
         )
+    if "combined" in uns:
+        yield Passage(uns["combination"]["methods"], (_BENJAMINI, _DERSIMONIAN))
     if len(uns.get("drivers", ())):
         yield Passage(
             "The leading principal components were regressed on each annotation and technical "

@@ -18,6 +18,8 @@ class Count(NamedTuple):
 
 
 def sample_noun(result: AnnotatedMatrix) -> str:
+    if "combined" in result.uns:
+        return "study"
     return "array" if has_verdicts(result) else "sample"
 
 
@@ -55,6 +57,10 @@ def headline(result: AnnotatedMatrix) -> str:
             return "Without replicates, there are fold changes but no tests."
         changed = _changed_genes(result)
         return f"{changed.number:,} {changed.label}."
+    if "combined" in uns:
+        alpha = uns["combination"]["alpha"]
+        number = (uns["combined"]["adj.P.Val"] < alpha).sum()
+        return f"{counted(number, 'gene')} changed at {alpha:.0%} FDR across {whole}."
     return f"{whole}."
 
 

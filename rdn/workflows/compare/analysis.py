@@ -21,6 +21,7 @@ from rdn.normalization.quality.measures import MEASURES
 from rdn.options.compare import CompareOptions
 from rdn.structure.dataset import Dataset
 from rdn.structure.describe import EXPRESSED_SEX, Structure, known_columns
+from rdn.structure.fingerprints import take_fingerprints
 from rdn.structure.transform import check_brightness
 from rdn.workflows.compare.genes import representatives
 from rdn.workflows.compare.messages import log_counts, tell_of_plan
@@ -86,6 +87,7 @@ def compare_groups(data: Dataset, structure: Structure, options: CompareOptions)
             whole.layers["adjusted"][np.ix_(chosen, rows)] = matrices[ADJUSTED].to_numpy().T
 
     details = comparison.details | {"findings": list(map(str, review.findings))}
+    details |= {"kind": data.kind, "fingerprints": take_fingerprints(data, chosen)}
     tables |= review.tables
     return Outcome(tables, add_to, settings, details, review.findings, matrices=matrices)
 
@@ -101,6 +103,8 @@ def _tabulate(
     table.insert(0, "gene", pd.Series(genes, rows, object)[table.index].to_numpy())
     symbols = np.array(data.symbols or [""] * len(names), object)
     table.insert(COLUMNS.index("symbol"), "symbol", symbols[table.index])
+    if any(data.genes.get("entrez", ())):
+        table["entrez"] = data.genes["entrez"].to_numpy()[table.index]
     if is_by_gene:
         table["probe_set"] = names[table.index]
     return found, table

@@ -36,10 +36,11 @@ function start() {
   if (tables.samples) setUpSamples();
   if (tables.compare) setUpComparison();
   if (tables.gene_sets) setUpGeneSets();
+  if (tables.combined) setUpCombined();
   for (const name of ["genes", "calls"]) if (tables[name]?.total) setUpGeneTable(name);
   if (tables.shared_states) new Table("shared_states", tables.shared_states);
   if (tables.candidate_results) setUpCandidates();
-  if (data.genes.plot) setUpLookup();
+  if (find("#lookup")) setUpLookup();
   for (const name in data.plots) if (name !== "dendrogram") addFigure(name, () => data.plots[name]);
   findAll("[data-state]").forEach(bindControl);
   keepStateForReturn();

@@ -10,9 +10,11 @@ const FORMULA = /^\s*([=@]|[+-].*[(|!])/s;
 const NEEDS_QUOTES = /[\t\r\n"]/;
 
 const spaced = (list) => list.replaceAll(",", ", ");
+const yesOrNo = (cell) => ({ True: "yes", False: "no" })[cell];
 // How the cells of some columns read on the page.
 const WORDINGS = {
-  detected: (cell) => ({ True: "yes", False: "no" })[cell],
+  detected: yesOrNo,
+  holds: yesOrNo,
   probes_agree(cell) {
     const answers = cell.split(",");
     const agreeing = answers.filter((answer) => answer === "yes");

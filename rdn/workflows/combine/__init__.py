@@ -1,0 +1,1 @@
+"""Combining studies, from their folders to one table of genes."""

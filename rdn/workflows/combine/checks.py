@@ -1,0 +1,65 @@
+"""Whether the studies may be pooled: each array once, and changes of one kind."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from rdn.differential.table import Scale
+from rdn.errors import InputError, listed
+from rdn.io.tables.sample_names import find_names
+from rdn.notes import Notes
+from rdn.structure.fingerprints import likeness
+from rdn.workflows.combine.studies import Study
+
+# One array, normalized twice by one method, lies above the first. After two different methods it
+# may lie as low as the second, where the replicates of a study can lie too.
+_SAME, _ALIKE = 0.72, 0.4
+
+
+def check_arrays(studies: list[Study], tables: list[pd.DataFrame], notes: Notes) -> None:
+    """Refuse an array that is in two studies. `tables` has their rows, by the genes' places."""
+    known = []
+    for study, table in zip(studies, tables, strict=True):
+        prints = study.fingerprints[~study.fingerprints.index.duplicated()]
+        places = prints.index.get_indexer(pd.Index(table.row))
+        genes, values = table.index[places >= 0].to_numpy(), prints.to_numpy()[places[places >= 0]]
+        known.append((study.name, study.checksums, prints.columns.tolist(), genes, values))
+    for one, other in combinations(known, 2):
+        (first, sums, names, genes, values), (second, *theirs) = one, other
+        their_sums, their_names, their_genes, their_values = theirs
+        _, own, their = np.intersect1d(genes, their_genes, True, return_indices=True)
+        alike = likeness(values[own].T, their_values[their].T)
+        same = {(sums[key], their_sums[key]) for key in sums.keys() & their_sums.keys()}
+        same |= {(names[i], their_names[j]) for i, j in np.argwhere(alike > _SAME)}
+        if same:
+            pairs = [a if a == b else f"{a} (there {b})" for a, b in sorted(same)]
+            raise InputError(
+                f"{first} has arrays that are also in {second}, and would count twice: "
+                f"{listed(pairs, 10)}. Run rdn compare again on one of the two, with --exclude."
+            )
+        close = ((names[i], their_names[j]) for i, j in np.argwhere(alike > _ALIKE))
+        if namesakes := [a for a, b in close if find_names([a], [b])[0]]:
+            notes.warn(
+                f"{first} and {second} both have {listed(namesakes, 10)}, with similar values. If "
+                "an array is the same in both, leave it out of one with rdn compare --exclude."
+            )
+
+
+def check_scales(studies: list[Study], notes: Notes) -> None:
+    def apart(marks: list[bool]) -> str:
+        """The names of the marked studies, unless all are."""
+        names = [study.name for study, is_marked in zip(studies, marks, strict=True) if is_marked]
+        return "" if all(marks) else listed(names, 10)
+
+    contents = [study.record.content for study in studies]
+    if names := apart([each["kind"] == "methylation" for each in contents]):
+        raise InputError(f"{names}: differences of beta values cannot be pooled with log2 changes")
+    if names := apart([study.contrast["kind"] == "slope" for study in studies]):
+        raise InputError(f"{names}: a slope cannot be pooled with a difference between groups")
+    if names := apart([each["settings"]["scale"] != Scale.SIGNAL for each in contents]):
+        notes.warn(
+            f"The changes of {names} are not on the signal scale, as the others are. RMA and its "
+            "like compress changes, so the pooled logFC lies between the two scales and I2 is too "
+            "high. The test stays valid."
+        )
