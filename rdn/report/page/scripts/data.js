@@ -30,6 +30,22 @@ function download(name, href) {
   element("a", { href, download: name }).click();
 }
 
+// Not by navigator.clipboard, which a page lacks if it is served without https.
+function copy(button, text, done = "Copied") {
+  const box = element("textarea", { value: text, readOnly: true });
+  button.after(box);
+  box.select();
+  const label = (button.dataset.label ??= button.textContent);
+  button.textContent = document.execCommand("copy") ? done : "Not copied";
+  box.remove();
+  button.focus();
+  setTimeout(() => (button.textContent = label), 2000);
+}
+
+for (const button of findAll(".copyable > button")) {
+  button.onclick = () => copy(button, button.previousElementSibling.innerText);
+}
+
 const ARRAY_TYPES = {
   int8: Int8Array,
   int16: Int16Array,
