@@ -1,5 +1,6 @@
 """What each column of a sheet is, and how two columns relate."""
 
+import re
 from enum import Enum, auto
 
 import numpy as np
@@ -10,6 +11,14 @@ from rdn.io.tables.columns import Column, has_labels
 
 _FEWEST_VALUES, _MOST_LEVELS = 4, 200
 _COUNTER_GAPS = 1.25  # A counter's range, over its rows. Samples that were left out leave gaps.
+# These match the words of a name or a label. A bare "day" or a "tumour site" is biology.
+_BATCH = re.compile(
+    r"batch|\b(cent(er|re)|chip|cohort|data ?set|date|hospital|lab(oratory)?|lot|operator|plate|"
+    r"platform|run|scan\w*|series|slide|technician|(hyb\w*|extraction|processing) day)\b|"
+    r"(^|study |clinical |collection |source |trial )(site|study)( id| name| code| no)?$"
+)
+_SEX = re.compile(r"\b(sex|gender)\b")
+_SEXES = re.compile(r"\b([fm]|(fe)?males?|(wo)?m[ae]n|boys?|girls?|x[xy])\b")
 
 
 class Role(Enum):
@@ -26,8 +35,30 @@ def role_of(column: Column) -> Role:
         return Role.BLANK
     if has_labels(column):
         return Role.LABELS if levels <= min(2 * len(given) / 3, _MOST_LEVELS) else Role.NAME
-    counts = given.is_monotonic_increasing or np.ptp(given) < _COUNTER_GAPS * levels
+    is_sorted = given.is_monotonic_increasing or given.is_monotonic_decreasing
+    counts = is_sorted or np.ptp(given) < _COUNTER_GAPS * levels
     return Role.NAME if counts and levels == len(given) and not (given % 1).any() else Role.NUMBER
+
+
+def names_batch(name: str) -> bool:
+    """Whether a column of this name says when, where or by whom the samples were processed."""
+    return bool(_BATCH.search(_words(name)))
+
+
+def acts_by_itself(name: str, tested: Column) -> bool:
+    """Whether the name is that of a batch or of the sex, and `tested` is not about the same.
+
+    A class such as ``male_KO`` is about the sex.
+    """
+    if names_batch(name):
+        return not names_batch(str(tested.name))
+    is_about_sex = all(_SEXES.search(_words(str(label))) for label in tested.dropna().unique())
+    return bool(_SEX.search(_words(name))) and not is_about_sex
+
+
+def _words(text: str) -> str:
+    """In lower case with spaces between them; of MAGE-TAB's ``Comment[ScanDate]``, the last two."""
+    return " ".join(re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text.rpartition("[")[2])).lower()
 
 
 class Relation(Enum):
@@ -53,3 +84,10 @@ def combined(columns: pd.DataFrame) -> Ints:
     for _, column in columns.items():
         numbers = pd.factorize(numbers * (len(column) + 1) + pd.factorize(column)[0] + 1)[0]
     return numbers
+
+
+def follows_cells(column: Column, factors: pd.DataFrame) -> bool:
+    """Whether the column has one value in each combination of `factors`, which have replicates."""
+    cells = pd.Series(combined(factors), factors.index, "category")
+    is_coarser = relation(column, cells) in (Relation.SAME, Relation.COARSER)
+    return is_coarser and role_of(cells) is Role.LABELS
