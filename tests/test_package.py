@@ -24,6 +24,7 @@ LAYERS = [
     "evaluation",
     "structure",
     "differential",
+    "advice",
     "outliers",
     "plots",
     "figures",

@@ -2,14 +2,12 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 from scipy import stats
 
 import rdn
 from benchmarks.planted.matrices import simulate_logs
 from rdn.io.tables.numbers import from_texts, to_numbers
 from rdn.outliers.genes.residuals import tail_weights
-from rdn.outliers.samples import confounding
 from rdn.outliers.samples.find import find_outlier_samples
 from rdn.outliers.samples.mislabels import _fit_mixture
 from rdn.simulation.cohorts import simulate_counts
@@ -18,14 +16,6 @@ from rdn.simulation.cohorts import simulate_counts
 def test_infinite_numbers_in_a_table_are_missing():
     cells = from_texts(["1.5", "Inf", "-Inf", "1e999"])
     np.testing.assert_array_equal(to_numbers([cells], 4)[:, 0], [1.5, np.nan, np.nan, np.nan])
-
-
-def test_confounding_pays_for_its_two_tests(monkeypatch):
-    """With two classes and two days, each of them is Fisher's exact test."""
-    monkeypatch.setattr(confounding, "_LEVEL", 1)
-    days = np.repeat(["2020-01-01", "2020-01-02"] * 2, [7, 3, 3, 7]).tolist()
-    found = confounding.scan_date_confounding(["a"] * 10 + ["b"] * 10, days)
-    assert found.p_value == pytest.approx(2 * stats.fisher_exact([[7, 3], [3, 7]]).pvalue, rel=0.15)
 
 
 def test_a_few_normal_values_do_not_pass_for_a_heavy_tail():

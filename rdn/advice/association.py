@@ -9,8 +9,9 @@ from rdn.arrays import Bools, Floats, Ints
 from rdn.differential.design import ALIASED
 from rdn.io.tables.columns import Column, has_labels
 
-# The p-values are approximate, so this level is what keeps false alarms under 5% of studies.
-LEVEL = 0.01
+# The chance of a false alarm in a study, in each of three families of tests: for confounding, for
+# drivers among the sheet's columns, and for drivers among rdn's measures.
+_LEVEL = 0.025
 WORTH_IT = 0.05  # the least adjusted share for which a column is advised
 MOSTLY = 0.5
 
@@ -22,7 +23,7 @@ class Association(NamedTuple):
 
     def holds(self, tests: int) -> bool:
         """Whether it is beyond chance among so many tests, and large enough to matter."""
-        return self.p_value < LEVEL / tests and self.adjusted_share >= WORTH_IT
+        return self.p_value < _LEVEL / tests and self.adjusted_share >= WORTH_IT
 
 
 def associate(

@@ -50,7 +50,7 @@ def find_drivers(scope: Scope, spared: Collection[str]) -> dict[str, Association
             gains = {
                 name: round(each.adjusted_share - columns[name].isna().mean(), 6)
                 for name, each in effects.items()
-                if each.holds(len(suspects))
+                if each.holds(len(effects))
             }
             if max(gains.values(), default=0) < WORTH_IT:
                 break
@@ -75,7 +75,7 @@ def _follows_tissue(scope: Scope, column: Column) -> bool:
 
 def unexplained_clusters(scope: Scope) -> list["pd.Index[str]"]:
     """The samples of each group, unless the design and any one column account for the groups."""
-    if GROUP not in scope.structure.factors:
+    if scope.structure.groups.max() < 1 or GROUP not in scope.structure.factors:
         return []
     groups, units = _groups(scope), pd.Series(scope.units, scope.sheet.index, "category")
     known = [units, *(each for k, each in scope.sheet.items() if not scope.is_measure(str(k)))]

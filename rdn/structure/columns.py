@@ -50,10 +50,11 @@ def acts_by_itself(name: str, tested: Column) -> bool:
 
     A class such as ``male_KO`` is about the sex.
     """
+    own = _words(str(tested.name))
     if names_batch(name):
-        return not names_batch(str(tested.name))
+        return not names_batch(own)
     is_about_sex = all(_SEXES.search(_words(str(label))) for label in tested.dropna().unique())
-    return bool(_SEX.search(_words(name))) and not is_about_sex
+    return bool(_SEX.search(_words(name))) and not (is_about_sex or _SEX.search(own))
 
 
 def _words(text: str) -> str:

@@ -6,6 +6,7 @@ from rdn.advice.review import review
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Ints
 from rdn.differential.plan import Plan
+from rdn.errors import in_words
 from rdn.normalization.quality.findings import Severity, StudyFinding
 from rdn.notes import log
 from rdn.structure.dataset import Dataset
@@ -19,7 +20,9 @@ def review_study(data: Dataset, structure: Structure, plan: Plan | None) -> Outc
     found = review(structure, plan)
 
     def add_to(whole: AnnotatedMatrix, rows: Ints) -> None:
-        whole.uns["drivers"], whole.uns["companions"] = found.drivers, found.companions
+        whole.uns["drivers"] = found.drivers
+        if found.companions:
+            whole.uns["comparison"]["companions"] = in_words(found.companions)
 
     return Outcome({DRIVERS: found.drivers}, add_to, findings=found.findings)
 

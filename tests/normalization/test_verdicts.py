@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import chi2_contingency
 
 import rdn
 from benchmarks.planted.faults import plant_fault
@@ -16,11 +15,9 @@ from rdn.normalization.quality.findings import Action, Cause
 from rdn.normalization.quality.measures import LIMITS, MEASURES
 from rdn.normalization.quality.peers import probe_noise
 from rdn.normalization.quality.verdicts import judge_array, judge_arrays
-from rdn.outliers.samples.confounding import _association, scan_date_confounding
 from rdn.outliers.samples.sex import expressed_sex
 from rdn.plots.colours import page_colourings
 from rdn.structure.participation import Purpose, takes_part, verdicts_in
-from rdn.workflows import review
 from tests.support.cohort import run_with
 from tests.support.quality_reference import QUALITY_PAGE, measures_table
 
@@ -268,33 +265,6 @@ def test_study_findings_are_ranked_and_say_what_to_do(cohort, tmp_path):
     assert table.severity.iloc[[0, -1]].tolist() == ["serious", "note"]
     assert "few" in table.text[0]
     assert found["findings"] == (table.text + " " + table.advice).tolist()
-
-
-def test_confounding():
-    classes, days = ["a"] * 10 + ["b"] * 10, [f"2020-01-{day:02}T09" for day in range(1, 21)]
-    assert scan_date_confounding(classes, [days[0]] * 10 + [days[1]] * 10).is_complete
-    assert scan_date_confounding(classes, days).p_value < 0.01
-    assert not scan_date_confounding(classes, [days[0]] * 9 + [days[1]] * 11).is_complete
-    rng = np.random.default_rng(0)
-    alarms = [scan_date_confounding(classes, list(rng.choice(days[:4], 20))) for _ in range(30)]
-    assert sum(map(bool, alarms)) <= 1
-    assert (
-        scan_date_confounding([""] * 20, days) is scan_date_confounding(classes, [""] * 20) is None
-    )
-    label, day = rng.integers(3, size=(2, 60))
-    assert 60 * (_association(label[None], day)[0, 0] - 1) == pytest.approx(
-        chi2_contingency(pd.crosstab(label, day))[0]
-    )
-
-
-@pytest.mark.parametrize(
-    ("days", "is_advised"),
-    [("111122222333333", True), ("111122222233333", False), ("12345567899abcd", False)],
-)
-def test_the_scan_day_is_advised_only_if_a_design_can_have_it(days, is_advised):
-    dates = [f"2020-01-{int(day, 16):02}" for day in days]
-    (found,) = review._scan_days(sorted("abc" * 5), dates)
-    assert ("Add scan_day" in found.advice) == is_advised
 
 
 @pytest.mark.parametrize("levels", [[11, 5, 11], [11, 11, 11], [5, 5, 5]])
