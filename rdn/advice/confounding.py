@@ -16,10 +16,10 @@ from rdn.arrays import Ints
 from rdn.differential.contrasts import Contrast
 from rdn.differential.design import ALIASED
 from rdn.differential.plan import Plan
-from rdn.errors import listed
+from rdn.errors import in_words, listed
 from rdn.io.tables.columns import Column
 from rdn.normalization.quality.findings import Severity, StudyFinding
-from rdn.structure.columns import Role, acts_by_itself, follows_cells, names_batch
+from rdn.structure.columns import Role, acts_by_itself, follows_cells, names_batch, role_of
 from rdn.structure.describe import EXPRESSED_SEX, SCAN_DAY
 
 _NEARLY = 0.75  # This share doubles the width of an interval.
@@ -28,8 +28,8 @@ _NEARLY = 0.75  # This share doubles the width of an interval.
 @dataclass
 class Confounding:
     findings: list[StudyFinding] = field(default_factory=list)  # which no design can mend
-    partial: dict[str, str] = field(default_factory=dict)  # a sentence on each such column
-    to_add: list[str] = field(default_factory=list)  # those of them that act by themselves
+    to_add: dict[str, str] = field(default_factory=dict)  # batches and the sex, with the reason
+    leaning: dict[str, str] = field(default_factory=dict)  # the same of any other column
     restating: list[str] = field(default_factory=list)  # They rename, merge or split the groups.
 
 
@@ -41,32 +41,35 @@ def find_confounding(scope: Scope, plan: Plan) -> Confounding:
     for tested in plan.tested if plan.design.has_replicates else ():
         contrasts = [each for each in plan.contrasts if each.column == tested]
         hazards = [k for k in columns if k != EXPRESSED_SEX and acts_by_itself(k, sheet[tested])]
+        inseparable: dict[str, list[str]] = {}  # by the words on the contrasts that they spoil
         for name, column in columns.items():
-            units, can_join = scope.units_for(sheet[tested], column), scope.can_join(column)
             forms = [column, _in_days(column)] if name == SCAN_DAY else [column]
+            units = scope.units_for(sheet[tested], column)
             links = [_link(scope, contrasts, each, units) for each in forms]
-            lost = [] if can_join else [k.label for k in contrasts if _is_lost(scope, k, column)]
+            lost = _lost(scope, contrasts, column)
             # With a day for every array or two, only a long gap between the groups is a batch.
             are_many = name == SCAN_DAY and 2 * column.nunique() > column.count()
-            words = scope.words(name)
             if name not in hazards and (lost or follows_cells(column, sheet)):
                 found.restating.append(name)
             elif lost and (not are_many or links[-1].adjusted_share >= _NEARLY):
                 where = f" in {listed(lost)}" if len(lost) < len(contrasts) else ""
-                text = f"{tested} is wholly confounded with {words}{where}."
-                severity = Severity.SERIOUS if names_batch(name) else Severity.WARNING
-                found.findings.append(_beyond_design(severity, tested, words, text))
+                inseparable.setdefault(where, []).append(name)
             elif held := [k for k in links if k.holds(len(plan.tested) * max(len(hazards), 1))]:
                 text = (
-                    f"{tested} is partly confounded with {words} (R² = {held[0].share:.2f}, p = "
-                    f"{held[0].p_value:.1g}), whose effect can pass for that of {tested}."
+                    f"{tested} is partly confounded with {scope.words(name)} (R² = "
+                    f"{held[0].share:.2f}, p = {held[0].p_value:.1g})."
                 )
-                if name in hazards and not (can_join and name in scope.sheet):
-                    found.findings.append(_beyond_design(Severity.WARNING, tested, words, text))
-                    continue
-                found.partial[name] = text
-                if name in hazards:
-                    found.to_add.append(name)
+                if name not in hazards:
+                    found.leaning[name] = f"{text} Leave it out if it is a result of {tested}."
+                elif name in scope.sheet and scope.can_join(column):
+                    found.to_add[name] = f"{text} Its effect can pass for that of {tested}."
+                else:
+                    found.findings.append(_beyond_design(tested, scope.words(name), text))
+        for where, names in inseparable.items():
+            others = in_words(map(scope.words, names))
+            text = f"{tested} is wholly confounded with {others}{where}."
+            severity = Severity.SERIOUS if any(map(names_batch, names)) else Severity.WARNING
+            found.findings.append(_beyond_design(tested, others, text, severity))
         found.findings += _collinear(sheet, tested)
     return found
 
@@ -85,12 +88,18 @@ def _link(
     return associate(own, column, basis(scope.matrix, own), units)
 
 
-def _is_lost(scope: Scope, contrast: Contrast, column: Column) -> bool:
-    """Whether the contrast could not be estimated if the design had the column too."""
-    return _link(scope, [contrast], column, None).share > 1 - ALIASED
+def _lost(scope: Scope, contrasts: list[Contrast], column: Column) -> list[str]:
+    """The contrasts that a design with the column could not estimate. Doses count as levels."""
+    if role_of(levels := column.astype("category")) is Role.LABELS:
+        column = levels
+    if scope.can_join(column):
+        return []
+    return [k.label for k in contrasts if _link(scope, [k], column, None).share > 1 - ALIASED]
 
 
-def _beyond_design(severity: Severity, tested: str, other: str, text: str) -> StudyFinding:
+def _beyond_design(
+    tested: str, other: str, text: str, severity: Severity = Severity.WARNING
+) -> StudyFinding:
     advice = (
         "No design can separate their effects, so confirm the genes that differ on samples that "
         f"are matched for {other}."

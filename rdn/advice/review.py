@@ -32,15 +32,15 @@ def review(structure: Structure, plan: Plan | None) -> Review:
     table = tabulate_drivers(scope)
     confounding = find_confounding(scope, plan) if plan else Confounding()
     added: dict[str, str] = {}  # the columns that the design lacks, each with the reason
-    for name in confounding.to_add:
+    for name, reason in confounding.to_add.items():
         if scope.can_join(scope.sheet[name]):  # The scan day may only repeat the batch.
-            added[name], scope = confounding.partial[name], scope.plus(scope.sheet[name])
+            added[name], scope = reason, scope.plus(scope.sheet[name])
     for name, found in find_drivers(scope, confounding.restating).items():
         scope = scope.plus(scope.sheet[name])
         added[name] = (
             f"Many genes vary with {scope.words(name)}, which explains {found.adjusted_share:.0%} "
             f"of the remaining variance (p = {found.p_value:.1g}). "
-            f"{confounding.partial.get(name, '')}"
+            f"{confounding.leaning.get(name, '')}"
         ).strip()
     findings = [*_suspected_labels(structure), *confounding.findings, *_lost_classes(structure)]
     if added:
@@ -48,7 +48,7 @@ def review(structure: Structure, plan: Plan | None) -> Review:
         advice = _design_advice(scope, plan, list(added))
         findings.append(StudyFinding(Severity.WARNING, title, " ".join(added.values()), advice))
     findings += _clusters(scope)
-    following = dict.fromkeys([*confounding.restating, *confounding.partial])
+    following = dict.fromkeys([*confounding.restating, *confounding.leaning])
     companions = [scope.words(name) for name in following if name not in added]
     return Review(gravest_first(findings), table, companions)
 
@@ -56,7 +56,7 @@ def review(structure: Structure, plan: Plan | None) -> Review:
 def _design_advice(scope: Scope, plan: Plan | None, added: list[str]) -> str:
     if plan:
         design = option("--design", reduce(Formula.plus, added, plan.design.formula).text)
-        return f"Use {design}, but leave out a column that is itself a result of what you test."
+        return f"To allow for that, use {design}."
     advice = f"When you compare samples, put {in_words(map(quoted, added))} in the design."
     if added[0] in scope.structure.measured:
         return advice

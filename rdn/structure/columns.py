@@ -13,7 +13,7 @@ _FEWEST_VALUES, _MOST_LEVELS = 4, 200
 _COUNTER_GAPS = 1.25  # A counter's range, over its rows. Samples that were left out leave gaps.
 # These match the words of a name or a label. A bare "day" or a "tumour site" is biology.
 _BATCH = re.compile(
-    r"batch|\b(cent(er|re)|chip|cohort|data ?set|date|hospital|lab(oratory)?|lot|operator|plate|"
+    r"batch|\b(cent(er|re)|chip|data ?set|date|hospital|lab(oratory)?|lot|operator|plate|"
     r"platform|run|scan\w*|series|slide|technician|(hyb\w*|extraction|processing) day)\b|"
     r"(^|study |clinical |collection |source |trial )(site|study)( id| name| code| no)?$"
 )

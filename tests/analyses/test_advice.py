@@ -12,6 +12,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import rdn
 from rdn.advice.association import associate, coded, effect
+from rdn.plots.result_table import source_of
 from rdn.structure.columns import Role, names_batch, role_of
 from tests.analyses.test_compare_results import made_up_result
 
@@ -73,7 +74,7 @@ def test_the_effect_on_all_genes_keeps_its_level_beside_a_noisy_sample(shared):
 
 def test_following_the_advice_finds_more_genes_and_ends_it(findings, tmp_path):
     age, pair = np.random.default_rng(1).normal(size=24), np.tile(np.arange(12), 2)
-    matrix = matrix_of(0.5 * (TWO == "a"), age, *np.eye(12)[pair].T)
+    matrix = matrix_of(0.8 * (TWO == "a"), age, *np.eye(12)[pair].T)
     columns = {"age at death": age, "SibShip": pair + 1, "rep": pair % 3 + 1}
 
     def changed():
@@ -109,6 +110,11 @@ def test_columns_that_restate_the_groups_get_one_neutral_line(findings, tmp_path
     assert not findings(matrix, columns, design="~ class + drug", block="none", report=True)
     page = (tmp_path / "report.html").read_text()
     assert "The groups also differ in Group, colour, tumor site and either." in page
+
+
+def test_a_dose_that_splits_the_treated_is_not_advised(findings):
+    dose = np.repeat([0, 0.5, 2.5, 10], [12, 4, 4, 4])
+    assert not findings(matrix_of(dose / 5), {"dose": dose}, block="none")
 
 
 @pytest.mark.parametrize(
@@ -150,15 +156,13 @@ def test_the_sex_is_a_confounder_unless_it_is_what_is_tested(findings):
 
 
 def rdn_findings(result):
-    from rdn.plots.result_table import source_of
-
     return source_of(rdn.compare(result)).uns["findings"]
 
 
 @pytest.mark.parametrize(
     ("days", "expected"),
     [
-        ([1] * 4 + [2] * 5 + [3] * 6, "Use --design '~ class + scan_day'"),
+        ([1] * 4 + [2] * 5 + [3] * 6, "use --design '~ class [+] scan_day'"),
         ([1] * 4 + [2] * 6 + [3] * 5, "wholly confounded with scan day in c vs a, c vs b"),
         ([1, 2, 3, 4, 5, 5, 6, 7, 8, 9, 9, 10, 11, 12, 13], "partly confounded.*No design"),
         ([*range(5), *range(300, 305), *range(600, 605)], "wholly confounded with scan day[.]"),
@@ -178,7 +182,12 @@ def test_units_count_once_and_are_no_finding(findings):
     mouse = np.arange(24) // 4
     matrix = matrix_of(*(3 * np.eye(6)[mouse].T))
     weight = np.array([20.1, 25.3, 22.4, 21.5, 27.2, 24.8])[mouse]
-    columns = {"mouse": mouse, "plate": mouse, "weight": weight, "batch": [1] * 8 + [2] * 4 + [1] * 4 + [2] * 8}
+    columns = {
+        "mouse": mouse,
+        "plate": mouse,
+        "weight": weight,
+        "batch": [1] * 8 + [2] * 4 + [1] * 4 + [2] * 8,
+    }
     assert not findings(matrix, columns)
     assert not findings(matrix, columns, block="mouse")
 
@@ -198,7 +207,9 @@ def test_clusters_are_unexplained_only_if_no_column_has_them(findings):
     matrix = matrix_of(5 * tissue)
     assert "clusters (16 such as s1, 8 such as s0)" in findings(matrix, {})[0]
     assert not findings(matrix, {"class": tissue})
-    assert not findings(matrix, {"class": tissue | (np.arange(24) % 3 == 1), "kind": np.arange(24) % 3})
+    assert not findings(
+        matrix, {"class": tissue | (np.arange(24) % 3 == 1), "kind": np.arange(24) % 3}
+    )
     assert advised(*findings(matrix, {"tissue": tissue})) == "~ class + tissue"
 
 
