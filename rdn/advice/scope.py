@@ -9,7 +9,7 @@ import pandas as pd
 from rdn.advice.association import MOSTLY, Association, basis, coded, effect
 from rdn.arrays import Floats, Ints
 from rdn.differential.plan import Plan
-from rdn.io.tables.columns import Column, as_adjusted
+from rdn.io.tables.columns import Column
 from rdn.normalization.quality.findings import Cause
 from rdn.normalization.quality.measures import MEASURES
 from rdn.structure.columns import Relation, Role, relation
@@ -84,11 +84,10 @@ def scope_of(structure: Structure, plan: Plan | None) -> Scope:
     is_sure = np.array([Cause.LABEL not in structure.verdicts[k].causes for k in samples], bool)
     is_sure |= is_sure.sum() < len(samples) / 2  # Then it is the class that is in doubt.
     samples, sheet = samples[is_sure], sheet.iloc[samples[is_sure]]
-    for name in sheet.columns.difference(structure.measured):
-        sheet[name] = (plan.design.sheet if plan else sheet[[]]).get(name, as_adjusted(sheet[name]))
     if plan is None:
         return Scope(structure, samples, sheet, np.ones((len(samples), 1)))
     design, unit = plan.design, plan.design.unit
+    sheet = sheet.assign(**{k: design.sheet[k] for k in design.sheet if k in sheet})
     used = (*design.sheet.columns, *(unit.columns if unit else ()))
     units = unit.codes[is_sure] if unit else None
     return Scope(structure, samples, sheet, design.matrix[is_sure], used, units)

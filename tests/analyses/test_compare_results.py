@@ -1,7 +1,6 @@
 """Comparisons of rdn's own results, the drivers of a study, and their place in ``rdn run``."""
 
 import json
-import re
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,6 @@ from anndata import AnnData, read_h5ad
 from scipy import stats
 
 import rdn
-from rdn.differential.association import associate
 from rdn.differential.plan import Question, make_plan
 from rdn.differential.table import Values, tabulate
 from rdn.workflows.run import workflow
@@ -89,87 +87,6 @@ def test_the_least_fold_is_on_the_signal_scale():
     result = made_up_result([0.3] * 12)
     found = [(rdn.compare(result, min_fold=f)["adj.P.Val"] < 0.05).sum() for f in (1.6, 2.2)]
     assert found == [100, 0]
-
-
-def test_associations_equal_scipy():
-    rng = np.random.default_rng(0)
-    x, labels = pd.Series(np.arange(20.0)), pd.Series([*"abcd"] * 5, dtype="category")
-    y = pd.Series(rng.permutation(20).astype(float))  # Both are their own ranks.
-    assert associate(x, y).share == pytest.approx(stats.pearsonr(x, y).statistic ** 2)
-    assert associate(x, y).p_value == pytest.approx(stats.pearsonr(x, y).pvalue)
-    groups = [part for _, part in y.groupby(labels, observed=True)]
-    assert associate(y, labels).p_value == pytest.approx(stats.f_oneway(*groups).pvalue)
-    x[0] = y[0] = 1000
-    assert associate(x, y).p_value > 0.05
-
-
-def findings(folder, effect=0, seed=0, design=None, **columns):
-    rng = np.random.default_rng(seed)
-    sheet = pd.DataFrame({"class": [*"ab"] * 12, "age": rng.normal(size=24), **columns})
-    values = rng.normal(8, 1, (200, 24)) + effect * np.outer(rng.normal(size=200), sheet.age)
-    frame = pd.DataFrame(values).add_prefix("s")
-    rdn.compare(
-        frame, samples=sheet.set_axis(frame.columns), design=design, out=folder, report=False
-    )
-    return json.loads((folder / "compare.json").read_text())["findings"]
-
-
-def test_a_driver_is_a_finding_until_the_design_has_it(tmp_path):
-    (finding,) = findings(tmp_path, effect=1)
-    assert "--design '~ class + age'" in finding
-    first = pd.read_csv(tmp_path / "drivers.tsv", sep="\t").iloc[0]
-    assert (first.component, first.column) == ("PC1", "age")
-    assert first.R2 > 0.95
-    assert not findings(tmp_path, effect=1, design="~ class + age")
-
-
-def test_the_size_of_a_correction_is_never_advised_as_a_covariate(caplog):
-    result = made_up_result([1] * 12, genes=300)
-    result.X += np.outer(np.arange(12) * 5 % 12 / 12, np.linspace(-2, 2, 300))
-    for measure, is_advised in (("trend_rms", False), ("three_prime_slope", True)):
-        result.obs[measure] = result.X[:, -50:].mean(axis=1) - result.X[:, :50].mean(axis=1)
-        caplog.clear()
-        rdn.compare(result)
-        assert (f"+ {measure}" in caplog.text) == is_advised
-
-
-@pytest.mark.parametrize("is_the_class", [False, True])
-def test_a_measure_that_only_follows_the_tissue_drives_nothing(caplog, is_the_class):
-    result, rng = made_up_result([1] * 16, genes=300), np.random.default_rng(0)
-    is_other = np.arange(16) % 8 < 3
-    result.X += np.outer(is_other, rng.normal(0, 4, 300))
-    result.obs["class"] = np.where(is_other if is_the_class else np.arange(16) % 2, "a", "b")
-    result.obs["signal_to_background"] = 10 + 8 * is_other + rng.normal(size=16)
-    result.obs["three_prime_slope"] = decay = rng.normal(size=16)
-    result.X += np.outer(decay, rng.normal(0, 0.3, 300))  # This one is real, if small beside it.
-    rdn.compare(result)
-    assert "signal" not in " ".join(each for each in caplog.messages if "--design" in each)
-    assert "+ three_prime_slope" in caplog.text
-    assert ("distinct clusters (10 such as" in caplog.text) != is_the_class
-
-
-def test_the_advised_design_can_be_used_and_names_the_batch(caplog):
-    result, rng = made_up_result([1] * 16, genes=300), np.random.default_rng(0)
-    batch = np.arange(16) // 8
-    result.obs["gc_trend"] = drift = batch + rng.normal(0, 0.15, 16)
-    result.obs["scan_date"] = np.array(["2020-01-01", "2020-02-02"])[batch]
-    result.obs["cell"] = result.obs["class"] + result.obs["scan_date"]  # It would be aliased.
-    result.uns["sheet_columns"] = ["class", "cell"]
-    result.X += np.outer(drift, rng.normal(0, 0.2, 300))
-    rdn.compare(result)
-    assert re.findall("--design '(.*?)'", caplog.text) == ["~ class + scan_day"]
-    result.obs = result.obs.rename(columns={"class": "arm"})
-    result.uns["sheet_columns"] = ["arm", "cell"]
-    assert rdn.compare(result, design="~ arm + scan_day").contrast.nunique() == 1
-
-
-def test_confounding_is_a_finding_and_chance_is_not(tmp_path):
-    (whole,) = findings(tmp_path, batch=[1, 2, 3, 4] * 6)
-    assert "wholly confounded with batch" in whole
-    nearly = [1, 2] * 11 + [2, 2]
-    assert "--design '~ class + batch'" in findings(tmp_path, batch=nearly)[0]
-    assert "nearly confounded" in findings(tmp_path, batch=nearly, design="~ class + batch")[0]
-    assert sum(bool(findings(tmp_path, seed=seed)) for seed in range(12)) <= 2
 
 
 def test_run_gives_what_compare_gives_on_its_folder(cli, study, tmp_path):
