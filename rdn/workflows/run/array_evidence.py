@@ -11,7 +11,6 @@ from rdn.evaluation.latin_squares import recognize_design
 from rdn.normalization.quality.measures import LIMITS
 from rdn.normalization.quality.raw_scan import CONTROLS, sets_named
 from rdn.normalization.quality.residuals import AXES
-from rdn.report import content
 from rdn.study.result import Result
 
 _PROBES_SHOWN = 3000
@@ -19,7 +18,6 @@ _PROBES_SHOWN = 3000
 
 def add_array_evidence(whole: AnnotatedMatrix, result: Result) -> None:
     model = result.fit.model
-    content.add_findings(whole, result.judgement.findings)
     whole.uns["axes"] = dict(AXES)
     whole.uns["qc_limits"] = {
         name: np.where([limit.side == "below", limit.side == "above"], limit.value, np.nan)
