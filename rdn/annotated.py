@@ -20,6 +20,7 @@ class Contents(TypedDict, total=False):
     # Of any result
     sheet_columns: list[str]  # the columns of ``obs`` that the user gave
     scale: dict[str, str]  # a matrix's ``kind`` of values, and their ``preparation``
+    excluded: list[str]  # the samples that the user left out
     notes: list[str]
     findings: list[str]
     study_findings: pd.DataFrame  # the same, by severity, title, text and advice
@@ -37,6 +38,7 @@ class Contents(TypedDict, total=False):
     # Of the comparison
     compare: pd.DataFrame  # compare.tsv, with each gene's ``var_name``
     contrasts: pd.DataFrame
+    contrast_groups: pd.DataFrame  # a row for each ``contrast`` and ``sample``, with its ``group``
     comparison: dict[str, Any]  # the settings
     drivers: pd.DataFrame
     gene_sets: pd.DataFrame

@@ -1,6 +1,6 @@
 """Gathering findings in one `AnnotatedMatrix`, from which the report and all its figures are drawn.
 
-docs/report.md lists its parts. Each is optional: a matrix alone has no probe-level evidence.
+`Contents` declares its parts. Each is optional: a matrix alone has no probe-level evidence.
 """
 
 import os
@@ -35,13 +35,14 @@ def from_dataset(data: Dataset, structure: Structure) -> AnnotatedMatrix:
     result = from_matrix(data.values, data.original.index.tolist(), known_of_samples(data))
     result.uns["sheet_columns"] = result.obs.columns[: data.sheet.shape[1]].tolist()
     result.uns["scale"] = {"kind": data.kind, "preparation": data.preparation}
+    result.uns["excluded"] = data.excluded
     if any(data.classes.labels):
         result.obs["class"] = data.classes.labels
     if data.verdicts or not structure.taking_part().all():
         for name, column in verdict_columns(structure.verdicts).items():
             result.obs[name] = column
-    if data.symbols is not None:
-        result.var["symbol"] = data.symbols
+    for name, column in data.genes.items():
+        result.var[name] = column.to_numpy()
     return result
 
 

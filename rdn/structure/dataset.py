@@ -29,6 +29,7 @@ class Dataset:
     recognition: str = ""  # how the kind is known, as the start of a sentence
     equalize: str | None = None  # as ``--equalize``; None evens out any brightness beyond chance
     has_unmeasured_zeros: bool = False
+    excluded: list[str] = field(default_factory=list)  # the samples that the user left out
     # Only a result of rdn has the rest.
     is_result: bool = False
     qc: pd.DataFrame = field(default_factory=pd.DataFrame)  # what rdn measured of each array

@@ -1,6 +1,5 @@
 """The one way in which commands load a matrix, with all that is known of its samples and genes."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -28,7 +27,6 @@ from rdn.io.tables.sample_sheet import (
 )
 from rdn.notes import Notes
 from rdn.options.shared import MatrixOptions
-from rdn.paths import StrPath
 from rdn.structure.dataset import Dataset
 from rdn.structure.distances import some_genes
 from rdn.structure.participation import verdicts_in, without_labels
@@ -58,6 +56,7 @@ class LoadedMatrix:
     file: MatrixFile  # turned, and without the excluded samples
     sheet: pd.DataFrame | None  # the user's, with a row per sample
     options: MatrixOptions
+    excluded: list[str]
 
     @property
     def as_read(self) -> pd.DataFrame:
@@ -114,6 +113,7 @@ class LoadedMatrix:
             f"{how} as {KIND_NAMES[self.reading.kind]}",
             equalize,
             self.reading.has_unmeasured_zeros,
+            self.excluded,
             self.is_result,
             qc,
             list(map(without_labels, verdicts_in(qc))),
@@ -209,7 +209,10 @@ def load_matrix(
     notes.tell(*file.notes)
     with blaming(label):
         check_unique(file.values.columns, "sample")
-    file = _without_excluded(file, given.exclude, notes)
+    if excluded := excluded_arrays(given.exclude, file.values.columns.tolist()):
+        notes.tell(f"Excluded, as asked: {listed(excluded, 10)}.")
+        kept = ~file.values.columns.isin(excluded)
+        file = replace(file, values=file.values.loc[:, kept], sample_info=file.sample_info[kept])
     with blaming(label):
         _check_samples(file.values, min_samples)
     if sheet is not None:
@@ -227,7 +230,10 @@ def load_matrix(
             like=like,
             option=data_option,
         )
-    return LoadedMatrix(label, values, rows, reading, data != "auto", notes, file, sheet, given)
+    is_stated = data != "auto"
+    return LoadedMatrix(
+        label, values, rows, reading, is_stated, notes, file, sheet, given, excluded
+    )
 
 
 def search_dataset(
@@ -243,16 +249,6 @@ def search_dataset(
     data = matrix.dataset(classes)
     data.notes.tell(f"{data.recognition}; {data.preparation}.", classes.describe())
     return data
-
-
-def _without_excluded(
-    file: MatrixFile, exclude: StrPath | Iterable[StrPath], notes: Notes
-) -> MatrixFile:
-    if not (excluded := excluded_arrays(exclude, file.values.columns.tolist())):
-        return file
-    notes.tell(f"Excluded, as asked: {listed(excluded, 10)}.")
-    kept = ~file.values.columns.isin(excluded)
-    return replace(file, values=file.values.loc[:, kept], sample_info=file.sample_info[kept])
 
 
 def _check_samples(frame: pd.DataFrame, min_samples: int) -> None:

@@ -82,6 +82,7 @@ def _run_group(study: Study, group: ChipGroup, options: RunOptions) -> Annotated
 
     whole = result.annotated()
     whole.uns["notes"], whole.uns["left_out"] = list(data.notes), searches.left_out
+    whole.uns["excluded"] = study.excluded
     content.add_findings(whole, findings)
     add_array_evidence(whole, result)
     for outcome in searches.outcomes:
