@@ -13,6 +13,7 @@ from rdn.io import Layout, ProbeTable, Targets
 from rdn.io.affymetrix.contents import MAX_SIDE
 
 _CELLS = MAX_SIDE * MAX_SIDE
+_MOST_TAKEN = 0.01  # A few control probes break the pattern of pairs.
 
 
 def assemble_chip(
@@ -71,7 +72,31 @@ def assemble_chip(
         sequences=sequences,
         has_sequence=dna.is_usable(sequences),
         **three_prime._asdict(),
+        mismatches=_mismatches(layout, probesets, probes),
     )
+
+
+def _mismatches(layout: Layout | None, probesets: Strings, probes: Ints) -> Ints | None:
+    """The y and x of each probe's mismatch, which a layout lists right after it.
+
+    A probe table lists none. They then lie one row down, unless perfect matches take those cells.
+    """
+    if layout is None or layout.rows == MAX_SIDE:
+        cells = probes % _CELLS + MAX_SIDE
+        is_taken = np.isin(cells, probes % _CELLS)
+        if is_taken.mean() > _MOST_TAKEN:
+            return None
+        cells[is_taken] = -1
+    else:
+        is_pair = layout.is_pm[:-1] & ~layout.is_pm[1:]
+        pairs = np.flatnonzero(
+            is_pair & (np.diff(layout.atom) == 0) & (np.diff(layout.probeset) == 0)
+        )
+        if 2 * len(pairs) < len(probes):
+            return None
+        found = look_up(probes, _probe_keys(probesets, layout)[pairs])
+        cells = np.where(found < 0, -1, _cell_keys(layout.x, layout.y)[pairs + 1][found])
+    return np.array(np.divmod(cells, MAX_SIDE), np.int16)
 
 
 def agreement(layout: Layout, table: ProbeTable) -> tuple[float, float]:

@@ -30,6 +30,8 @@ class Chip:
     has_position: Bools  # Where False, `to_three_prime` is zero.
     not_in_target: Bools  # The set has a target sequence, and this probe is not in it.
     grouping: str = ""  # Of a custom layout: its species and database, such as "hsentrezg".
+    # (2, probes): the y and x of each probe's mismatch, or -1. None on a chip that has none.
+    mismatches: Ints | None = None
 
     @property
     def n_probes(self) -> int:
@@ -106,5 +108,6 @@ class Chip:
             to_three_prime=self.to_three_prime.compress(kept, axis=1),
             has_position=self.has_position[kept],
             not_in_target=self.not_in_target[kept],
+            mismatches=None if self.mismatches is None else self.mismatches[:, kept],
         )
         return chip, kept

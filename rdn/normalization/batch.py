@@ -25,7 +25,9 @@ from rdn.normalization.input_checks import (
     check_vouched_for,
 )
 from rdn.normalization.missing_cells import MissingCells
+from rdn.normalization.plan import SummarySettings
 from rdn.normalization.stages import prepare
+from rdn.normalization.summary.mas5 import Mas5
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Batch:
     arrays: list[ArrayInfo]
     skipped: list[str]  # each bad file, with its fault
     unshared_sets: list[str] | None  # None unless HG-U95A and HG-U95Av2 were merged
+    summaries: Mapping[str, Matrix]  # the result's matrices, if MAS5 made them from whole scans
 
     @property
     def missing(self) -> MissingCells:
@@ -71,6 +74,7 @@ def read_batch(
         len(files)
     ),
     as_one_batch: bool = True,
+    summary: SummarySettings | None = None,
 ) -> Batch:
     """Read and check every file, so that one message can list all that are bad.
 
@@ -82,6 +86,8 @@ def read_batch(
         Says that `chip` is these arrays', whatever they state.
     as_one_batch
         If False, no array has a bearing on how another is read, and garbled cells stay NaN.
+    summary
+        The fit's settings. MAS5 needs cells that a batch does not keep, and so runs here.
     """
     files = {
         name: each if isinstance(each, Stored) else Stored(Path(each), Path(each))
@@ -93,12 +99,15 @@ def read_batch(
         shared = chip if unshared is None else chip.without(unshared)[0]
         space = open_workspace(list(files.values()), shared)
         intensities = space.probe_matrix(shared.n_probes)
-        results = _read_all(space, files, shared, chip_type, intensities)
+        mas5 = summary if summary and summary.fit == "mas5" else None
+        sets = len(shared.probesets)
+        summaries = {name: space.set_matrix(name, sets) for name in mas5.matrices} if mas5 else {}
+        results = _read_all(space, files, shared, chip_type, intensities, mas5, summaries)
         if as_one_batch:
             results = _refuse_scrambled(_refuse_odd_shapes(results))
         arrays = [each for each in results if isinstance(each, ArrayInfo)]
         if len(arrays) == len(files):
-            batch = Batch(intensities, space, shared, arrays, faults, unshared)
+            batch = Batch(intensities, space, shared, arrays, faults, unshared, summaries)
             if as_one_batch:
                 medians = np.array([array.median_intensity for array in arrays], np.float32)
                 batch.missing.fill(space, intensities, shared, medians)
@@ -114,7 +123,13 @@ def read_batch(
 
 
 def _read_all(
-    space: Workspace, files: dict[str, Stored], chip: Chip, chip_type: str | None, target: Matrix
+    space: Workspace,
+    files: dict[str, Stored],
+    chip: Chip,
+    chip_type: str | None,
+    target: Matrix,
+    mas5: SummarySettings | None,
+    summaries: Mapping[str, Matrix],
 ) -> list[ArrayInfo | str]:
     """Each file's description or fault."""
     test = AgreementTest(chip)
@@ -122,8 +137,9 @@ def _read_all(
     located = [replace(file, path=file.path.absolute()) for file in files.values()]
 
     cells: dict[int, Ints] = {}  # Each probe's, by the width of the scan.
+    summarizers: dict[tuple[int, ...], Mas5] = {}  # by its shape
 
-    def read(file: Stored, array: Floats) -> PieceResult | str:
+    def read(file: Stored, array: Floats, summarized: Floats) -> PieceResult | str:
         try:
             with blaming(file):
                 data, sha256 = file.read()
@@ -137,6 +153,10 @@ def _read_all(
                 agreement = test(array)
                 if chip_type:
                     check_vouched_for(agreement, stated_type, chip)
+                if mas5:
+                    if (shape := cel.intensities.shape) not in summarizers:
+                        summarizers[shape] = Mas5(chip, shape, mas5)
+                    summarized[:] = summarizers[shape](cel.intensities)
         except InputError as error:
             return str(error)
         return {
@@ -155,7 +175,10 @@ def _read_all(
 
     def read_block(rows: slice) -> PieceResult:
         block = np.ones((rows.stop - rows.start, chip.n_probes), np.float32)
-        found = list(map(read, located[rows], block))
+        summarized = np.zeros((len(block), len(summaries), len(chip.probesets)), np.float32)
+        found = list(map(read, located[rows], block, summarized))
+        for number, matrix in enumerate(summaries.values()):
+            matrix[rows] = summarized[:, number]
         target[rows] = prepare(block)
         return {"found": found}
 

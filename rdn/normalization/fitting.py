@@ -67,7 +67,9 @@ def fit(batch: Floats, chip: Chip, settings: Settings, *, workers: Workers = SER
     if batch.dtype != np.float32 or batch.shape[1:] != (chip.n_probes,):
         raise ValueError(f"expected a float32 batch of shape (arrays, {chip.n_probes})")
     check_enough_arrays(settings, len(batch))
-    return fit_in(Workspace(len(batch), workers), prepare(batch), chip, settings, MissingCells())
+    return fit_in(
+        Workspace(len(batch), workers), prepare(batch), chip, settings, MissingCells(), {}
+    )
 
 
 def fit_in(
@@ -76,11 +78,14 @@ def fit_in(
     chip: Chip,
     settings: Settings,
     missing: MissingCells,
+    summaries: Mapping[str, Matrix],
     *,
     pictures: bool = False,
 ) -> BatchFit:
-    """`raw` is the workspace's, with no intensity below 1."""
+    """`raw` is the workspace's, with no intensity below 1. `summaries` are the batch's."""
     plan = settings.plan(chip)
+    if plan.summary.fit == "mas5" and not summaries:
+        raise ValueError("MAS5 needs whole scans, which `rdn.normalize` reads")
     model = Model(
         settings,
         plan,
@@ -122,7 +127,9 @@ def fit_in(
         _correct(batch, stages, [each.result() for each in made])
 
     model.references["summary"] = batch.order_statistic("median", median_array)
-    matrices, found = summarize_batch(model, batch, missing, measured_raw, pictures=pictures)
+    matrices, found = summarize_batch(
+        model, batch, missing, {**summaries, **measured_raw}, pictures=pictures
+    )
     missing.blank_lost_sets(matrices.values(), chip)
 
     readings |= batch.readings | found
@@ -142,7 +149,7 @@ def _inspect(
 ) -> tuple[dict[str, Matrix], Columns]:
     """Any detection p-values, and the readings, of the arrays as they were scanned."""
     inspection = inspect_raw(model, pictures=pictures)
-    if not model.plan.summary.detection:
+    if model.plan.summary.detection != "array":
         return {}, each_array(space, "inspection", lambda array: ([], inspection(array)), [raw])
     detect, matrix = Detection(model.chip), space.set_matrix("detection", len(model.chip.probesets))
     return {"detection": matrix}, each_array(

@@ -22,9 +22,9 @@ from rdn.normalization.summary.stderr import set_dispersion
 def apply_to_batch(model: Model, batch: Batch) -> BatchFit:
     frozen, sets = FrozenModel(model), len(model.chip.probesets)
     matrices = {name: batch.space.set_matrix(name, sets) for name in frozen.outputs}
-    readings = each_array(
-        batch.space, "applying", frozen, [batch.intensities], list(matrices.values())
-    )
+    sources = [batch.intensities, *batch.summaries.values()]
+    readings = each_array(batch.space, "applying", frozen, sources, list(matrices.values()))
+    matrices |= batch.summaries
     batch.missing.blank_lost_sets(matrices.values(), model.chip)
     return BatchFit(model, None, matrices, readings)
 
@@ -44,10 +44,14 @@ class FrozenModel:
                 model.references["summary"], model.background.fitted, model.chip
             )
         detects = self._detect or self._detect_corrected
-        self.outputs = [name for name in self._settings.matrices if name != "detection" or detects]
+        names = [] if self._settings.fit == "mas5" else self._settings.matrices
+        self.outputs = [name for name in names if name != "detection" or detects]
 
-    def __call__(self, array: Floats) -> tuple[list[Floats], dict[str, Any]]:
-        """A value per probe set for each of `outputs`, and readings. Unreadable cells are NaN."""
+    def __call__(self, array: Floats, *summaries: Floats) -> tuple[list[Floats], dict[str, Any]]:
+        """A value per probe set for each of `outputs`, and readings. Unreadable cells are NaN.
+
+        `summaries` are the array's rows of those that MAS5 made.
+        """
         model, missing = self._model, np.isnan(array)
         if missing.any():
             reference = model.references.get("raw", np.ones_like(array))
@@ -61,7 +65,8 @@ class FrozenModel:
 
         noise_map = self._noise_map
         noise = noise_map(corrected, damaged).take(noise_map.tile)[None] if noise_map else None
-        values = self._summarize(corrected[None], noise, missing[None])
+        values = dict(zip(self._settings.matrices, summaries, strict=False))
+        values = values or self._summarize(corrected[None], noise, missing[None])
         if self._detect:
             values["detection"] = self._detect(array)
         elif self._detect_corrected:

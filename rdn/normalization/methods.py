@@ -5,18 +5,20 @@ A *step* is what a user can switch off, and what a record names. Its row says wh
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rdn.errors import InputError, check_choice, in_words, words
 from rdn.normalization.plan import BackgroundSettings, FitPlan, Stage, SummarySettings
+from rdn.parameters import option
 
 if TYPE_CHECKING:
     from rdn.chip import Chip
 
-MethodName = Literal["rdn", "paper", "rma"]
+MethodName = Literal["rdn", "paper", "rma", "mas5"]
 # From the plan so far, whose `steps` are all that will run, to the plan with one more step.
 Addition = Callable[[FitPlan, "Settings"], FitPlan]
+Obstacle = Callable[["Chip"], str | None]  # why a step or method cannot run on a chip
 
 # Each array's fit has close to 300 parameters, and would absorb the biology of far fewer probes.
 MIN_SEQUENCES = 1500
@@ -27,7 +29,7 @@ class Step(NamedTuple):
     methods: str  # those that have it, with spaces between them
     phrase: str  # in the Methods paragraph
     add: Addition
-    obstacle: Callable[["Chip"], str | None] = lambda chip: None  # why it cannot run on a chip
+    obstacle: Obstacle = lambda chip: None
 
 
 class Method(NamedTuple):
@@ -39,6 +41,7 @@ class Method(NamedTuple):
     summary_phrase: str
     fewest_arrays: int = 2
     counts_repeats: bool = False  # A cell that the layout lists twice for a set counts twice.
+    obstacle: Obstacle = lambda chip: None
     extends: MethodName | None = None  # the published method to which this one adds steps
 
 
@@ -59,12 +62,20 @@ def _lacks_positions(chip: "Chip") -> str | None:
     return "the chip files give no positions of probes on transcripts"
 
 
+def _lacks_mismatches(chip: "Chip") -> str | None:
+    return None if chip.mismatches is not None else f"{chip.chip_type} has no mismatch probes"
+
+
 def _stage(round: str, correction: str, **more: Any) -> Addition:
     return lambda plan, asked: plan.followed_by(Stage(round, correction, **more))
 
 
 def _summary(**settings: Any) -> Addition:
     return lambda plan, asked: plan.with_summary(**settings)
+
+
+def _to_target(plan: FitPlan, asked: "Settings") -> FitPlan:
+    return plan.with_summary(target=asked.target)
 
 
 def _background(plan: FitPlan, asked: "Settings") -> FitPlan:
@@ -148,6 +159,8 @@ STEPS = (
     # This leaves a part of each probe's background in, and adds no more afterwards. That damps
     # changes near the noise floor, and lets large ones through.
     Step("backscaling", "rdn", "backscaling", _summary(trusted_background=0.45)),
+    Step("background", "mas5", "background correction by zones", _summary(zone_background=True)),
+    Step("scaling", "mas5", "scaling to a trimmed mean of {target:g}", _to_target),
 )
 
 
@@ -195,11 +208,19 @@ METHODS: dict[str, Method] = {
         fewest_arrays=1,
         counts_repeats=True,
     ),
+    "mas5": Method(
+        "Affymetrix's MAS5",
+        "MAS5 (Hubbell et al. 2002)",
+        "Hubbell E, et al. (2002). Robust estimators for expression analysis. Bioinformatics "
+        "18:1585-1592.",
+        _steps_of("mas5"),
+        FitPlan(SummarySettings("mas5", detection="mismatches")),
+        "Tukey's biweight of perfect matches less ideal mismatches",
+        fewest_arrays=1,
+        counts_repeats=True,
+        obstacle=_lacks_mismatches,
+    ),
 }
-
-
-def _option(default: Any, text: str, metavar: str | None = None) -> Any:
-    return field(default=default, metadata={"text": text, "metavar": metavar})
 
 
 _ABOUT_METHODS = in_words(f"{name} is {each.about}" for name, each in METHODS.items())
@@ -210,13 +231,14 @@ _ABOUT_STEPS = " ".join(f"Method {k} has {in_words(each.steps)}." for k, each in
 class Settings:
     """The options of a normalization, as users type them. Each field's metadata explains it."""
 
-    method: str = _option("rdn", f"The method: {_ABOUT_METHODS}.")
-    accuracy: bool = _option(
+    method: MethodName = option("rdn", f"The method: {_ABOUT_METHODS}.")
+    accuracy: bool = option(
         False,
         "Take the whole background out of expression, which makes dim genes much noisier. For "
         "fold changes, the default method's signal is the better choice.",
     )
-    without: str | Iterable[str] = _option((), f"A step to switch off. {_ABOUT_STEPS}", "STEP")
+    without: str | Iterable[str] = option((), f"A step to switch off. {_ABOUT_STEPS}", "STEP")
+    target: float = option(500.0, "The trimmed mean to which method mas5 scales each array.", "N")
 
     def __post_init__(self) -> None:
         vars(self).update(method=self.method.lower(), without=words(self.without))
@@ -228,6 +250,10 @@ class Settings:
                 raise InputError(f"method {self.method} has no step {step!r}; it has {known}")
         if self.accuracy and "backscaling" not in steps:
             raise InputError(f"the accuracy setting is part of RDN; method {self.method} has none")
+        if not 0 < self.target < float("inf"):
+            raise InputError(f"the target must be a positive number, not {self.target}")
+        if self.target != Settings.target and self.method != "mas5":
+            raise InputError(f"a target is part of method mas5; method {self.method} has none")
 
     @property
     def switched_off(self) -> set[str]:
@@ -240,6 +266,8 @@ class Settings:
 
     def plan(self, chip: "Chip") -> FitPlan:
         method = METHODS[self.method]
+        if reason := method.obstacle(chip):
+            raise InputError(f"method {self.method} cannot run, since {reason}; choose another")
         reasons = {
             name: "switched off" if name in self.switched_off else step.obstacle(chip)
             for name, step in method.steps.items()
@@ -258,8 +286,9 @@ def describe_run(record: Mapping[str, Any]) -> str:
     method = METHODS[asked["method"]]
     published = METHODS[method.extends].steps if method.extends else method.steps
     ran = {name: step.phrase for name, step in method.steps.items() if name in record["steps_run"]}
-    phrases = [phrase for name, phrase in ran.items() if name in published]
-    phrases.insert(len(phrases) - ("backscaling" in ran), method.summary_phrase)
+    phrases = [phrase.format(**asked) for name, phrase in ran.items() if name in published]
+    last = "scaling" if asked["method"] == "mas5" else "backscaling"  # It follows the summary.
+    phrases.insert(len(phrases) - (last in ran), method.summary_phrase)
     setting = " in its accuracy setting" if asked["accuracy"] else ""
     text = f"{method.citation}{setting}, with {in_words(phrases)}."
     if added := [phrase for name, phrase in ran.items() if name not in published]:
@@ -270,11 +299,3 @@ def describe_run(record: Mapping[str, Any]) -> str:
             " Any fold change is that of the signal of the same fit, which has no background."
         )
     return text
-
-
-def describe_methods() -> str:
-    return f"The method: {_ABOUT_METHODS}."
-
-
-def describe_steps() -> str:
-    return _ABOUT_STEPS

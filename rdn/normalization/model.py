@@ -129,6 +129,7 @@ class Model:
             and (chip.starts[0], chip.starts[-1]) == (0, chip.n_probes)
             and np.diff(chip.starts).min() > 0
             and self.typical.expression.shape == chip.probeset_type.shape == chip.probesets.shape
+            and (self.plan.summary.fit != "mas5" or np.shape(chip.mismatches) == (2, chip.n_probes))
             and (self.peers is None or self.peers.are_of(chip))
             and chip.sequences.shape == (chip.n_probes, PROBE_LENGTH)
             and all(each.min() >= 0 and each.max() < MAX_SIDE for each in (chip.x, chip.y))

@@ -33,7 +33,7 @@ class BackgroundSettings:
 
 @dataclass(frozen=True)
 class SummarySettings:
-    fit: Literal["huber", "median polish"]
+    fit: Literal["huber", "median polish", "mas5"]
     weighting: bool = False
     probe_removal: bool = False
     backscaling: bool = False
@@ -43,9 +43,12 @@ class SummarySettings:
     errors: bool = False
     transcript_noise: float = 0.0  # log2; it moves all of a set's probes, and leaves no residual
     own_dispersion: bool = False  # A new array's errors rest on its residuals, not the batch's.
-    detection: Literal["array", "batch", None] = None  # which shows what an absent gene looks like
+    # What shows how an absent gene looks.
+    detection: Literal["array", "batch", "mismatches", None] = None
     signal: bool = False
     saturation: bool = False  # undone in the signal
+    zone_background: bool = False  # MAS5's
+    target: float | None = None  # the trimmed mean to which MAS5 scales each array
 
     @property
     def matrices(self) -> list[str]:

@@ -42,7 +42,10 @@ def summarize_batch(
     """The result's matrices by name, with those `measured` before, and readings of each array."""
     passes = _Passes(model, batch, missing)
     readings = passes.measure(pictures=pictures)
-    passes.fit_errors_and_signal(passes.summarize())
+    if "expression" in measured:
+        passes.describe(measured["expression"])
+    else:
+        passes.fit_errors_and_signal(passes.summarize())
     made = passes.matrices | measured
     matrices = {name: made[name] for name in model.plan.summary.matrices}
     inspection = inspect_summary(model)
@@ -100,6 +103,18 @@ class _Passes:
         if search:
             self._ceiling = search.best(readings.pop(_CEILING_LOSSES)[self._rows])
         return readings
+
+    def describe(self, expression: Matrix) -> None:
+        """Give the model the typical values of an expression that was made without it."""
+        rows = self._rows
+
+        def work(sets: slice) -> PieceResult:
+            values = expression[:, sets][rows]
+            return {"median": median_array(values), "mean": _totals(values) / len(rows)}
+
+        found = self._each_block("describing", work, show=False)
+        self._model.typical = TypicalValues(found["median"], found["mean"], *np.zeros((2, 0)))
+        self._model.probes = ProbeFit.none(self._model.chip.starts)
 
     def summarize(self) -> PieceResult:
         """Returns statistics of each probe set, and gives the model its probes."""

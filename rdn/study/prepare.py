@@ -61,6 +61,7 @@ def read_arrays(
             skip_bad=options.skip_bad,
             open_workspace=open_workspace,
             as_one_batch=as_one_batch,
+            summary=plan.summary,
         )
         batch = replace(batch, skipped=group.skipped + batch.skipped)
         _tell_of_files(batch, group.notes)

@@ -14,6 +14,7 @@ from rdn.io.output_folder import OutputFolder
 from rdn.normalization.batch import ArrayInfo
 from rdn.normalization.fitting import BatchFit
 from rdn.normalization.quality.findings import Judgement, verdict_columns
+from rdn.normalization.summary.mas5 import detection_calls
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -78,6 +79,12 @@ class Result:
         return {name: values[:] for name, values in self.fit.matrices.items()}
 
     @property
+    def detection_calls(self) -> Strings | None:
+        """MAS5's P, M and A."""
+        is_mas5 = self.fit.model.plan.summary.detection == "mismatches"
+        return detection_calls(self.fit.matrices["detection"][:]) if is_mas5 else None
+
+    @property
     def genes(self) -> Genes | None:
         return self.fit.model.genes
 
@@ -135,7 +142,11 @@ class Result:
             "probes_with_sequence": np.add.reduceat(chip.has_sequence, first),
             "converged": probes.converged,
         }
-        layers = {name: np.ascontiguousarray(values) for name, values in self.matrices.items()}
+        layers: dict[str, Any] = {
+            name: np.ascontiguousarray(values) for name, values in self.matrices.items()
+        }
+        if (calls := self.detection_calls) is not None:
+            layers["detection_calls"] = calls
         obs = pd.DataFrame(self.qc).fillna({"scan_date": ""}).set_index("array")
         for name, column in self.sheet_columns.items():
             obs[name] = with_numbers(column)

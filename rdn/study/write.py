@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from rdn.annotated import AnnotatedMatrix
 
 _VALUES_AT_ONCE = 2**23
+_CALLS = "detection_calls.tsv"
 _SCALES = ("expression", "signal")  # They also come by gene, and in the further formats.
 
 
@@ -34,6 +35,7 @@ def result_files(
     optional = {
         "array_annotation.tsv": has_sheet,
         "probe_set_annotation.tsv": has_annotation,
+        _CALLS: plan.summary.detection == "mismatches",
         "expression.h5ad": "h5ad" in options.formats,
     }
     return [
@@ -66,6 +68,9 @@ def write_result(
 
 def _write_tables(result: Result, staged: Staged) -> None:
     write_table(staged("qc.tsv"), result.qc)
+    if (calls := result.detection_calls) is not None:
+        by_array = dict(zip(result.names, calls.tolist(), strict=True))
+        write_table(staged(_CALLS), {"probe_set": result.probesets, **by_array})
     if result.sheet is not None:
         columns = {name: column.tolist() for name, column in result.sheet_columns.items()}
         write_table(staged("array_annotation.tsv"), {"array": result.names, **columns})

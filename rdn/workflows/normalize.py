@@ -45,7 +45,13 @@ def fit_arrays(arrays: Arrays, options: NormalizeOptions, *, pictures: bool = Fa
     check_enough_arrays(settings, len(batch.arrays))
     run_record.tell_of_plan(settings, batch.chip, group.notes)
     fitted = fit_in(
-        batch.space, batch.intensities, batch.chip, settings, batch.missing, pictures=pictures
+        batch.space,
+        batch.intensities,
+        batch.chip,
+        settings,
+        batch.missing,
+        batch.summaries,
+        pictures=pictures,
     )
     shared = np.isin(group.chip.probesets, batch.chip.probesets)
     fitted.model.genes = group.genes and group.genes.among(shared)

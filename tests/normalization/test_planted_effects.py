@@ -134,7 +134,9 @@ def test_a_bad_array_converges_and_spares_the_others(chip, scan, fault):
     assert between_arrays((spoiled.expression - sound.expression)[1:]).std() < 0.04
 
 
-@pytest.mark.parametrize(("method", "step"), [(m, s) for m in METHODS for s in METHODS[m].steps])
+@pytest.mark.parametrize(
+    ("method", "step"), [(m, s) for m in ("rdn", "paper", "rma") for s in METHODS[m].steps]
+)
 def test_every_step_can_be_switched_off(chip, scan, method, step):
     scale = "signal" if step == "saturation" else "expression"
     fault = "scratch" if step == "damage" else None

@@ -38,3 +38,15 @@ def test_rma(tmp_path):
     assert "plan" not in read_bundle(model, kind="rdn model", version=2)
     found = rdn.apply(model, SAVED / "study/cel/array1.CEL.gz")
     np.testing.assert_allclose(found.X[0], saved_values("rma-2").expression, rtol=1e-4)
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_shared_cells_count_as_they_did_in_the_fit(tmp_path, version):
+    model = tmp_path / "model.rdn"
+    model.write_bytes(gzip.decompress((SAVED / f"applied/shared-{version}.rdn.gz").read_bytes()))
+    assert Model.load(model).plan.cells_once == (version == 4)
+    found = rdn.apply(model, SAVED / "study/cel/array1.CEL.gz")
+    expected = saved_values(f"shared-{version}")
+    assert np.median(abs(found.X[0] - expected.expression)) < 0.002
+    assert np.median(abs(found.layers["signal"][0] - expected.signal)) < 0.005
+    assert np.median(abs(found.layers["stderr"][0] / expected.stderr - 1)) < 0.01

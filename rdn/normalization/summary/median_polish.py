@@ -23,7 +23,7 @@ def median_polish(
             levels[missing] = np.nan
         expression = np.empty((len(batch), len(starts) - 1), np.float32)
         for sets, members in sets_by_size(starts):
-            expression[:, sets] = _medians(levels[:, members])
+            expression[:, sets] = medians(levels[:, members])
         return Summary(expression, known)
 
     def polish_block(block: tuple[slice, Ints]) -> Summary:
@@ -50,13 +50,13 @@ def sets_by_size(starts: Ints) -> Iterator[tuple[Ints, Ints]]:
         yield sets, starts[sets, None] + np.arange(size)
 
 
-def _medians(values: Floats) -> Floats:
+def medians(values: Floats) -> Floats:
     """Medians along the last axis, of the values that are not NaN; 0 where there are none."""
-    medians = row_medians(values)
+    found = row_medians(values)
     if np.isnan(values.min()):
         gaps = np.isnan(values).any(axis=-1)
-        medians[gaps] = median_of_known(values[gaps], default=0)
-    return medians
+        found[gaps] = median_of_known(values[gaps], default=0)
+    return found
 
 
 def _polish(residuals: Floats) -> tuple[Floats, Floats, Floats]:
@@ -65,10 +65,10 @@ def _polish(residuals: Floats) -> tuple[Floats, Floats, Floats]:
     by_probe, by_array = np.zeros((sets, probes), np.float32), np.zeros((sets, arrays), np.float32)
     spread, active = np.zeros(sets), np.arange(sets)
     for _ in range(_MAX_SWEEPS):
-        shift = _medians(residuals)
+        shift = medians(residuals)
         residuals -= shift[:, :, None]
         by_probe[active] += shift
-        shift = _medians(residuals.transpose(0, 2, 1))
+        shift = medians(residuals.transpose(0, 2, 1))
         residuals -= shift[:, None, :]
         by_array[active] += shift
         previous, current = spread[active], np.fmax(np.abs(residuals), 0).mean(axis=(1, 2))

@@ -29,6 +29,11 @@ class ProbeFit:
     scale: Floats  # of the residuals, per set
     converged: Bools  # per set
 
+    @classmethod
+    def none(cls, starts: Ints) -> "ProbeFit":
+        per_probe, per_set = np.zeros(starts[-1], np.float32), np.zeros(len(starts) - 1)
+        return cls(per_probe, per_probe, per_probe == 0, per_set, per_set == 0)
+
 
 @dataclass(frozen=True)
 class ErrorParts:
