@@ -99,13 +99,12 @@ def tabulate(
 
 
 def _ranked(part: pd.DataFrame) -> pd.DataFrame:
-    """With adjusted p-values. The genes that are not detected have none, and come last."""
+    """With adjusted p-values, which the genes that are not detected go without."""
     p_values = part["P.Value"].to_numpy()
-    counted = np.where(part.get("detected", True), p_values, np.nan)
-    part["adj.P.Val"] = benjamini_hochberg(counted)
+    part["adj.P.Val"] = benjamini_hochberg(np.where(part.get("detected", True), p_values, np.nan))
     # P-values can all be missing, or tie at 0.
     size = part["F"] if "F" in part else part["logFC"].abs()
-    return part.take(np.lexsort((-size, p_values, np.isnan(counted))))
+    return part.take(np.lexsort((-size, p_values)))
 
 
 def _stretch(values: Values, contrast: Contrast, marks: Marks | None) -> Floats | None:
