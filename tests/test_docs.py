@@ -33,6 +33,9 @@ def test_examples_run(cli, study, geo, monkeypatch, page, made):
     shutil.copy(study.cels[0], "new.CEL.gz")
     sexes = (f"{p}{n}\t{'fe' * (n % 2)}male\n" for p in ("GSM", "array") for n in range(1, 7))
     Path("sexes.tsv").write_text("sample\tclass\n" + "".join(sexes))
+    pairs = (f"GSM{n}\t{['after', 'before'][n % 2]}\t{(n + 1) // 2}\n" for n in range(1, 7))
+    Path("pairs.tsv").write_text("sample\tclass\tpatient\n" + "".join(pairs))
+    Path("my-study").symlink_to("brain")
     for language, code in examples(page):
         if language == "python" and "import gseapy" not in code:
             exec(code, {})

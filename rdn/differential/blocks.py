@@ -58,15 +58,19 @@ def _nested_terms(formula: Formula, sheet: pd.DataFrame, asked: Collection[str])
 
 
 def with_found_unit(
-    design: Design, contrasts: Sequence[Contrast], stated: pd.DataFrame, values: Floats
+    design: Design,
+    contrasts: Sequence[Contrast],
+    sheet: pd.DataFrame,
+    values: Floats,
+    measured: Collection[str],
 ) -> Design:
-    """The design with the unit that the `stated` columns and the `values` show, if there is one."""
+    """The design with the unit that the `sheet` and the `values` show, if there is one."""
     tested = {each.column for each in contrasts}
     compared = [each for name, each in design.sheet.items() if has_labels(each) or name in tested]
     compared += [_sides(each, design.sheet.index) for each in contrasts if any(each.signs)]
-    stated = stated.loc[design.sheet.index]
-    names = find_unit(values, design.matrix, stated, compared)
-    return _with_unit(design, stated[list(names)], Origin.SHEET) if names else design
+    sheet = sheet.loc[design.sheet.index]
+    names = find_unit(values, design.matrix, sheet, compared, measured)
+    return _with_unit(design, sheet[list(names)], Origin.SHEET) if names else design
 
 
 def _sides(contrast: Contrast, samples: pd.Index) -> Column:

@@ -72,11 +72,14 @@ class Plan:
         """The columns that the contrasts are about."""
         return list(dict.fromkeys(each.column for each in self.contrasts))
 
-    def with_unit_from(self, stated: pd.DataFrame, values: Floats) -> "Plan":
-        """With the unit that the `stated` columns show in the `values` of the design's samples."""
+    def with_unit_from(
+        self, sheet: pd.DataFrame, values: Floats, measured: Collection[str] = ()
+    ) -> "Plan":
+        """With the unit that the `sheet` shows in the `values` of the design's samples."""
         if not self.may_find_unit:
             return self
-        return replace(self, design=with_found_unit(self.design, self.contrasts, stated, values))
+        design = with_found_unit(self.design, self.contrasts, sheet, values, measured)
+        return replace(self, design=design)
 
 
 def make_plan(

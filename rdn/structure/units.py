@@ -7,7 +7,7 @@ compared, as a pair or a batch is, makes no test invalid, and is left to the adv
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from string import ascii_lowercase
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from scipy.special import fdtrc
 from rdn.arrays import Floats, Ints
 from rdn.io.tables.columns import Column, has_labels, shown
 from rdn.structure.columns import Relation, combined, relation
+from rdn.structure.describe import SCAN_DAY
 from rdn.structure.distances import centred, some_genes
 
 _LEVEL = 0.01  # how often a nested column of no effect is taken, which costs only power
@@ -51,18 +52,24 @@ def is_counter(column: Column) -> bool:
 
 
 def find_unit(
-    values: Floats, design: Floats, sheet: pd.DataFrame, compared: Sequence[Column]
+    values: Floats,
+    design: Floats,
+    sheet: pd.DataFrame,
+    compared: Sequence[Column],
+    measured: Collection[str] = (),
 ) -> tuple[str, ...]:
     """The column of a typed `sheet` that is the unit, for a design with the columns `compared`.
 
-    If there is none, it can be two: a group, and the number of each of its patients.
+    If there is none, it can be two: a group, and the number of each of its patients. Of the
+    columns that rdn `measured`, only the scan day plays a part, and never as the unit.
     """
+    sheet = sheet.drop(columns=[name for name in measured if name != SCAN_DAY])
     columns = {str(name): column for name, column in sheet.items() if _repeats(column)}
     values = centred(values[:, some_genes(values.shape[1])])[0].astype(float)
     found = {}
     for name, column in columns.items():
         others = [each for each in columns.values() if each is not column]
-        parents = [each for each in compared if _is_nested(column, each)]
+        parents = [each for each in compared if name not in measured and _is_nested(column, each)]
         if parents and not any(_spells_cells(values, column, each, others) for each in parents):
             likeness = min(_likenesses(values, design, column, others))
             if likeness.p_value < _LEVEL:
@@ -111,14 +118,14 @@ def _spells_cells(values: Floats, column: Column, parent: Column, others: list[C
     """Whether the column is its `parent` combined with others that have an effect of their own.
 
     A few cells cannot show such an effect, so labels that mean something are taken to have one.
-    Those that only count may number the patients of each group, and must show it.
+    Numbers and dates may only mark the patients of each group, and must show it.
     """
     parts = [
         each
         for each in others
         if relation(column, each) is Relation.NESTED and relation(each, parent) is Relation.CROSSED
     ]
-    parts = [each for each in parts if not is_counter(each) or _shows(values, each, parent, column)]
+    parts = [each for each in parts if _has_meaning(each) or _shows(values, each, parent, column)]
     if len(parts) > 1:
         parts.append(pd.Series(combined(pd.concat(parts, axis=1)), column.index))
     for part in parts:
@@ -130,9 +137,13 @@ def _spells_cells(values: Floats, column: Column, parent: Column, others: list[C
     return False
 
 
-def _shows(values: Floats, counter: Column, parent: Column, cells: Column) -> bool:
-    """Whether a counter has an effect beyond what cells of unequal size can feign."""
-    found = _likeness(values, _coded(parent), counter, cells)
+def _has_meaning(column: Column) -> bool:
+    return not is_counter(column) and not re.match(r"\d{4}-\d\d", shown(column.dropna().iloc[0]))
+
+
+def _shows(values: Floats, column: Column, parent: Column, cells: Column) -> bool:
+    """Whether a column has an effect beyond what cells of unequal size can feign."""
+    found = _likeness(values, _coded(parent), column, cells)
     return found.p_value < _LEVEL and found.share > _CLEAR_SHARE
 
 

@@ -119,6 +119,7 @@ MICE = {
     "tissue": ["gut", "lung", "skin"] * 8,
 }
 CAGES = MICE | {"cage": np.repeat([11, 17, 23, 30], 6)}
+DAYS = MICE | {"number": ["x"] * 24, "scan_day": [f"2020-01-1{n}" for n in MICE["number"]]}
 CELLS = MICE | {"cell": np.char.add(MICE["class"], MICE["tissue"])}
 
 
@@ -132,6 +133,8 @@ CELLS = MICE | {"cell": np.char.add(MICE["class"], MICE["tissue"])}
         (CAGES, {"mouse": 1}, "mouse"),
         (CAGES, {"mouse": 1, "cage": 0.5}, "cage"),
         (CELLS, {"cell": 1}, None),
+        (DAYS, {"mouse": 1}, "mouse"),
+        (DAYS, {"scan_day": 1}, None),
         (
             MICE | {"mouse": [*"mmmnnn", *[None] * 6, *"qqqrrrssstuv"]},
             {(*"mmmnnnabcdefqqqrrrssstuv",): 1},

@@ -53,7 +53,7 @@ def compare_groups(data: Dataset, structure: Structure, options: CompareOptions)
     layers = [data.layer(each.name) for each in fields(Values)[1:]] if data.is_result else []
     everyone = Values(data.values, *layers)
     values = everyone.of_samples(chosen)
-    plan = plan.with_unit_from(sheet.drop(columns=structure.measured), values.expression)
+    plan = plan.with_unit_from(sheet, values.expression, structure.measured)
     scale = (
         Scale.SIGNAL if values.has_signal else Scale.EXPRESSION if data.is_result else Scale.GIVEN
     )
