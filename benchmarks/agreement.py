@@ -1,4 +1,4 @@
-"""How closely rdn agrees with the authors' MATLAB program and with R's RMA, on real arrays.
+"""How closely rdn agrees with the authors' MATLAB program and with R's affy, on real arrays.
 
 Usage: python -m benchmarks.agreement DATA; data/README.md describes DATA.
 """
@@ -42,12 +42,21 @@ def with_r(affy: Path) -> float:
     return (found - reference(affy, "brain_rma")).abs().to_numpy().max()
 
 
+def with_mas5(affy: Path) -> tuple[float, float]:
+    """The largest difference in any log2 signal, and in any p-value."""
+    found = rdn.normalize(affy / "brain_u95av2", chip=affy / TABLE, method="mas5")
+    signal = found.to_df().T - np.log2(reference(affy, "brain_mas5"))
+    p_values = found.to_df("detection").T - reference(affy, "brain_mas5_p")
+    return signal.abs().max(axis=None), p_values.abs().max(axis=None)
+
+
 def main(affy: Path) -> None:
     for label, without in (("paper", ()), ("paper --without scaling", ("scaling",))):
         for name, value in with_authors_probes(affy, *without).items():
             print(f"{label}: {name}: r = {value:.4f}")
     print(f"paper: expression, worst array: r = {with_authors_expression(affy):.4f}")
     print(f"rma: largest difference from R: {with_r(affy):.5f} log2")
+    print("mas5: largest differences from R: {:.5f} log2, and {:.5f} in p".format(*with_mas5(affy)))
 
 
 if __name__ == "__main__":

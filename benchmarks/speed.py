@@ -1,4 +1,4 @@
-"""Whole-process time and memory of rdn, beside R's ``affy::just.rma`` in the same run. Linux only.
+"""Whole-process time and memory of rdn, beside R's ``affy`` in the same run. Linux only.
 
 It takes about 10 minutes. data/README.md describes DATA.
 """
@@ -12,16 +12,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.support.markdown import print_header, print_row
-from benchmarks.support.r_rma import just_rma
+from benchmarks.support.r_rma import in_affy
 from benchmarks.support.timing import RDN, describe_machine, made_once, time_in_turn
 
 U95_TABLE = "chip_hgu95av2/HG-U95Av2_probe_tab.gz"
 PYTHON = "import rdn, sys; rdn.normalize(sys.argv[1], chip=sys.argv[2])"
-PEER = "R `just.rma`"
 PROGRAMS = {
     "rdn": "`rdn normalize`",
     "paper": "`--method paper`",
     "rma": "`--method rma`",
+    "mas5": "`--method mas5`",
     "run": "`rdn run`",
     "python": "`rdn.normalize()`",
 }
@@ -38,6 +38,7 @@ class Study:
     sheet: str = ""
     write: Callable[[Path, Path], None] | None = None
     is_large: bool = False  # Timed once, since repeats would take long and tell little.
+    peer: str = "just.rma"  # a function of affy
 
 
 def write_brain(folder: Path, affy: Path) -> None:
@@ -81,7 +82,15 @@ def write_noisy_copies(
 
 
 STUDIES = {
-    "brain": Study("48 brain", "cel", "chip", tuple(PROGRAMS), "samples.tsv", write_brain),
+    "brain": Study(
+        "48 brain",
+        "cel",
+        "chip",
+        ("rdn", "paper", "rma", "run", "python"),
+        "samples.tsv",
+        write_brain,
+    ),
+    "mas5": Study("16 brain", "brain_u95av2", U95_TABLE, ("mas5",), peer="mas5"),
     "six": Study("6 Latin Square", "latin_u95a", U95_TABLE, ("rdn", "rma", "python")),
     "clariom": Study("24 Clariom S", "clariom_24", "chip_clariom_s", ("rdn", "rma")),
     "large40": Study("40 large", "cel", "chip", ("rdn", "rma"), write=write_large, is_large=True),
@@ -93,7 +102,10 @@ def commands(study: Study, folder: Path, out: Path) -> dict[str, list[object]]:
     cels, chip = folder / study.cels, folder / study.chip
     given = [cels, "--chip", chip, "-o", out]
     return {
-        **{name: [RDN, "normalize", *given, "--method", name] for name in ("rdn", "paper", "rma")},
+        **{
+            name: [RDN, "normalize", *given, "--method", name]
+            for name in ("rdn", "paper", "rma", "mas5")
+        },
         "run": [RDN, "run", *given, "--samples", folder / study.sheet],
         "python": [sys.executable, "-c", PYTHON, cels, chip],
     }
@@ -105,11 +117,12 @@ def compare(name: str, affy: Path, work: Path, programs: list[str], repeats: int
     out = work / "out"
     known = commands(study, folder, out)
     timed = {PROGRAMS[each]: known[each] for each in programs or study.programs if each in known}
-    peer = just_rma(folder / study.cels, folder / study.chip, work / f"{name}-layout")
+    label = f"R `{study.peer}`"
+    peer = in_affy(study.peer, folder / study.cels, folder / study.chip, work / f"{name}-layout")
     if peer and (not programs or "R" in programs):
-        timed = {PEER: peer} | timed
-    timings = time_in_turn(timed, 1 if study.is_large else repeats, cold=[PEER], out=out)
-    in_r = timings.get(PEER)
+        timed = {label: peer} | timed
+    timings = time_in_turn(timed, 1 if study.is_large else repeats, cold=[label], out=out)
+    in_r = timings.get(label)
     for program, timing in timings.items():
         ratio = f"{in_r.wall / timing.wall:.1f}" if in_r else ""
         figures = (f"{timing.wall:.2f}", f"{timing.cpu:.2f}", f"{timing.megabytes:.0f}")

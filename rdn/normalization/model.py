@@ -121,6 +121,8 @@ class Model:
         ]
         per_probe += self.references.values()
         per_probe += [part for fit in fits for part in (fit.affinity, fit.background, fit.kept)]
+        if chip.mismatches is not None:
+            per_probe += [chip.mismatches[0], chip.mismatches[1]]
         is_whole = (
             all(each.shape == (chip.n_probes,) and np.isfinite(each).all() for each in per_probe)
             and chip.starts.shape == (len(chip.probesets) + 1,)
@@ -129,7 +131,7 @@ class Model:
             and (chip.starts[0], chip.starts[-1]) == (0, chip.n_probes)
             and np.diff(chip.starts).min() > 0
             and self.typical.expression.shape == chip.probeset_type.shape == chip.probesets.shape
-            and (self.plan.summary.fit != "mas5" or np.shape(chip.mismatches) == (2, chip.n_probes))
+            and (self.plan.summary.fit != "mas5" or chip.mismatches is not None)
             and (self.peers is None or self.peers.are_of(chip))
             and chip.sequences.shape == (chip.n_probes, PROBE_LENGTH)
             and all(each.min() >= 0 and each.max() < MAX_SIDE for each in (chip.x, chip.y))

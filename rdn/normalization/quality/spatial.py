@@ -65,9 +65,8 @@ class SpatialGauge:
         self._bright_tiles = (np.cumsum(self._used) - 1)[cells.tile[self._bright]]
         pairs = uniform_filter(cells.pairs, BOX, mode="constant") * BOX**2
         self._root_pairs = np.sqrt(np.maximum(pairs, 1))  # in the box around each tile
-        y, x = np.nonzero(self._used)
-        self._box_median = BoxMedian(x, y, coarse=True)
-        y, x = y / cells.shape[0] - 0.5, x / cells.shape[1] - 0.5
+        self._box_median = BoxMedian(*np.nonzero(self._used)[::-1], coarse=True)
+        y, x = (np.argwhere(self._used) / np.array(cells.shape) - 0.5).T
         self._surface = np.array([x**0, x, y, x * x, x * y, y * y])
 
         self._doubtful = self._shifted_tiles(chip.within_sets(log_reference)[cells.probes])
