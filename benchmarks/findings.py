@@ -46,8 +46,8 @@ MATRICES = {
     "geo/GSE14520-GPL571_series_matrix.txt.gz": None,
     "geo/GSE42872_series_matrix.txt.gz": None,
 }
-NULL_SIZES = {"brains": (6, 8, 12, 16), "colon": (6, 12, 24, 60)}
-NULL_STUDIES = 200
+NULL_SIZES = {"brains": (6, 12), "colon": (8, 24, 60)}
+NULL_STUDIES = 100
 
 
 def real_studies(affy: Path, results: Path) -> Iterator[tuple[str, MatrixOptions]]:

@@ -21,6 +21,10 @@ class Association(NamedTuple):
     adjusted_share: float = 0  # less what chance gives
     p_value: float = np.nan  # NaN if nothing is left to judge by
 
+    @property
+    def p_text(self) -> str:
+        return "p < 1e-06" if self.p_value < 1e-6 else f"p = {self.p_value:.1g}"
+
     def holds(self, tests: int) -> bool:
         """Whether it is beyond chance among so many tests, and large enough to matter."""
         return self.p_value < _LEVEL / tests and self.adjusted_share >= WORTH_IT
@@ -47,35 +51,35 @@ def associate(
     return found[0]._replace(p_value=np.maximum(found[0].p_value, found[1].p_value))
 
 
-def effect(between: Floats, column: Column, given: Floats, units: Ints | None) -> Association:
-    """The same for all genes together, from the distances `between` the samples.
+def effect(products: Floats, column: Column, given: Floats, units: Ints | None) -> Association:
+    """The same for all genes together, from the inner `products` of the samples.
 
     For the second p-value every sample's residuals get one length, so that noisy ones count alike.
     """
     known = column.notna().to_numpy()
     base = basis(unit_means(given, known, units))
-    products = unit_means(np.square(between, dtype=float) / -2, known, units)
-    products = unit_means(products.T, known, units)
-    found = []
+    products = unit_means(unit_means(products, known, units).T, known, units)
+    found, room = list[Association](), len(base) - base.shape[1]
     for ranked in (False, True):
-        products -= base @ (base.T @ products)
-        products -= products @ base @ base.T
         own = basis(unit_means(coded(column, ranked=ranked), known, units), base)
-        room, total = len(base) - base.shape[1], products.trace()
-        if not (total > ALIASED and 0 < own.shape[1] < room):
-            return Association()
+        total = products.trace() - np.sum(base * (products @ base))
+        share = np.sum(own * (products @ own)) / max(total, ALIASED)
+        if not found and (plain := _tested(share, 1, own.shape[1], room)).adjusted_share < WORTH_IT:
+            return plain._replace(p_value=np.nan)  # Most columns end here, which saves time.
+        products = products - base @ (base.T @ products)
+        products -= products @ base @ base.T
         # Genes vary together, and so count as fewer: this many give the share its true variance.
         unevenness = max(room * np.square(products).sum() / total**2 - 1, ALIASED)
         genes = ((room + 2) * (room - 1) / unevenness - 2) / room
-        found.append(_tested(np.sum(own * (products @ own)) / total, genes, own.shape[1], room))
+        found.append(_tested(share, genes, own.shape[1], room))
         lengths = np.sqrt(products.diagonal().clip(ALIASED * total))
         products /= np.outer(lengths, lengths)
-    return found[0]._replace(p_value=max(each.p_value for each in found))
+    return found[0]._replace(p_value=np.maximum(found[0].p_value, found[1].p_value))
 
 
 def _tested(share: float, responses: float, width: int, room: int) -> Association:
     """The F-test of a `share` that `width` of `room` degrees of freedom explain."""
-    if not responses or room <= width:
+    if not (responses and 0 < width < room):
         return Association(share)
     share, chance = float(np.clip(share, 0, 1)), width / room
     f = share / chance / (max(1 - share, ALIASED**2) / (1 - chance))
@@ -94,7 +98,7 @@ def coded(column: Column, *, ranked: bool = False) -> Floats:
 def unit_means(rows: Floats, known: Bools, units: Ints | None) -> Floats:
     """A row for each unit of the `known` samples; without `units`, each sample is one."""
     if units is None:
-        return rows[known]
+        return rows if known.all() else rows[known]
     members = units[known] == np.unique(units[known])[:, None]
     return np.asarray(members / members.sum(axis=1, keepdims=True) @ rows[known])
 

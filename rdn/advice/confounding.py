@@ -57,7 +57,7 @@ def find_confounding(scope: Scope, plan: Plan) -> Confounding:
             elif held := [k for k in links if k.holds(len(plan.tested) * max(len(hazards), 1))]:
                 text = (
                     f"{tested} is partly confounded with {scope.words(name)} (R² = "
-                    f"{held[0].share:.2f}, p = {held[0].p_value:.1g})."
+                    f"{held[0].share:.2f}, {held[0].p_text})."
                 )
                 if name not in hazards:
                     found.leaning[name] = f"{text} Leave it out if it is a result of {tested}."

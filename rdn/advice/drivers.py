@@ -42,7 +42,9 @@ def find_drivers(scope: Scope, spared: Collection[str]) -> dict[str, Association
     suspects = scope.suspects()
     suspects = {k: v for k, v in suspects.items() if not (k in spared or _follows_tissue(scope, v))}
     found = {}
-    for of_measures in (False, True):  # A batch shows in the measures too, and is their cause.
+    # A batch shows in rdn's measures too, so they come last. They also follow biology in part, and
+    # to adjust for one costs some of the effect that is sought.
+    for of_measures, least in ((False, WORTH_IT), (True, 3 * WORTH_IT)):
         columns = {k: each for k, each in suspects.items() if scope.is_measure(k) == of_measures}
         while True:
             effects = {k: scope.effect_of(v) for k, v in columns.items() if scope.can_join(v)}
@@ -52,7 +54,7 @@ def find_drivers(scope: Scope, spared: Collection[str]) -> dict[str, Association
                 for name, each in effects.items()
                 if each.holds(len(effects))
             }
-            if max(gains.values(), default=0) < WORTH_IT:
+            if max(gains.values(), default=0) < least:
                 break
             best = max(gains, key=gains.__getitem__)
             found[best], scope = effects[best], scope.plus(columns.pop(best))

@@ -39,7 +39,7 @@ def review(structure: Structure, plan: Plan | None) -> Review:
         scope = scope.plus(scope.sheet[name])
         added[name] = (
             f"Many genes vary with {scope.words(name)}, which explains {found.adjusted_share:.0%} "
-            f"of the remaining variance (p = {found.p_value:.1g}). "
+            f"of the remaining variance ({found.p_text}). "
             f"{confounding.leaning.get(name, '')}"
         ).strip()
     findings = [*_suspected_labels(structure), *confounding.findings, *_lost_classes(structure)]
@@ -65,7 +65,7 @@ def _design_advice(scope: Scope, plan: Plan | None, added: list[str]) -> str:
 
 def _suspected_labels(structure: Structure) -> Iterator[StudyFinding]:
     doubts, names, is_kept = {}, structure.sheet.index, structure.taking_part()
-    for sample in np.flatnonzero(is_kept):
+    for sample in np.flatnonzero(is_kept).tolist():
         found = structure.verdicts[sample].findings
         if texts := [each.text for each in found if each.cause in (Cause.LABEL, Cause.SEX)]:
             doubts[names[sample]] = f"{names[sample]} ({in_words(texts)})"

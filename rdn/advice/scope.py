@@ -26,9 +26,11 @@ class Scope:
     structure: Structure
     samples: Ints  # their places in the structure
     sheet: pd.DataFrame  # the columns that tell something of them, as a design would take them
+    products: Floats  # the samples' inner products, but for what an intercept takes up
     matrix: Floats  # the design's, or else an intercept
     used: tuple[str, ...] = ()  # the columns of the design and of its unit
     units: Ints | None = None
+    tested: tuple[Column, ...] = ()
 
     def is_measure(self, name: str) -> bool:
         """Whether it is a number that rdn measured."""
@@ -56,8 +58,10 @@ class Scope:
         return None
 
     def effect_of(self, column: Column) -> Association:
-        between = self.structure.distances[np.ix_(self.samples, self.samples)]
-        return effect(between, column, self.matrix, self.units_for(column))
+        """A test between units gains nothing from what varies only within them."""
+        is_between = self.tested and all(self.units_for(k) is not None for k in self.tested)
+        units = self.units if is_between else self.units_for(column)
+        return effect(self.products, column, self.matrix, units)
 
     def can_join(self, column: Column) -> bool:
         """Whether the design could have the column too, free of aliases and with replicates."""
@@ -84,10 +88,11 @@ def scope_of(structure: Structure, plan: Plan | None) -> Scope:
     is_sure = np.array([Cause.LABEL not in structure.verdicts[k].causes for k in samples], bool)
     is_sure |= is_sure.sum() < len(samples) / 2  # Then it is the class that is in doubt.
     samples, sheet = samples[is_sure], sheet.iloc[samples[is_sure]]
+    products = np.square(structure.distances[np.ix_(samples, samples)], dtype=float) / -2
     if plan is None:
-        return Scope(structure, samples, sheet, np.ones((len(samples), 1)))
-    design, unit = plan.design, plan.design.unit
-    sheet = sheet.assign(**{k: design.sheet[k] for k in design.sheet if k in sheet})
-    used = (*design.sheet.columns, *(unit.columns if unit else ()))
+        return Scope(structure, samples, sheet, products, np.ones((len(samples), 1)))
+    own, matrix, unit = plan.design.sheet[is_sure], plan.design.matrix[is_sure], plan.design.unit
+    sheet = sheet.assign(**{name: own[name] for name in own.columns.intersection(sheet.columns)})
+    used, tested = (*own.columns, *(unit.columns if unit else ())), [own[k] for k in plan.tested]
     units = unit.codes[is_sure] if unit else None
-    return Scope(structure, samples, sheet, design.matrix[is_sure], used, units)
+    return Scope(structure, samples, sheet, products, matrix, used, units, tuple(tested))

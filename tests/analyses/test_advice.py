@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.spatial.distance import pdist, squareform
 
 import rdn
 from rdn.advice.association import associate, coded, effect
@@ -65,7 +64,7 @@ def test_the_effect_on_all_genes_keeps_its_level_beside_a_noisy_sample(shared):
         values = matrix_of(*rng.normal(0, 2, (shared, 12)), size=12, seed=rng).to_numpy().T.copy()
         values[0] += rng.normal(0, 3, 300)
         column = pd.Series(np.append(30, rng.normal(size=11)))
-        found.append(effect(squareform(pdist(values)), column, np.ones((12, 1)), None))
+        found.append(effect(values @ values.T, column, np.ones((12, 1)), None))
     assert np.mean([each.p_value < 0.05 for each in found]) <= 0.1
     values -= values.mean(axis=0)
     explained = np.square(stats.zscore(column) @ values).sum() / 12
@@ -190,6 +189,14 @@ def test_units_count_once_and_are_no_finding(findings):
     }
     assert not findings(matrix, columns)
     assert not findings(matrix, columns, block="mouse")
+
+
+def test_a_column_within_units_is_advised_only_for_a_test_within_them(findings):
+    donor, region, side = np.arange(24) // 4, np.arange(24) % 2, np.arange(24) // 2 % 2
+    matrix = matrix_of(2 * region, *np.eye(6)[donor].T)
+    columns = {"donor": donor, "region": region, "side": side}
+    assert not findings(matrix, columns, block="donor")
+    assert advised(*findings(matrix, columns, block="donor", design="~ side")) == "~ side + region"
 
 
 def test_a_swap_comes_first_and_is_neither_a_cluster_nor_a_column(findings):
