@@ -108,7 +108,9 @@ def accuracy(affy: Path) -> None:
     brains = brains[:, ~brains.var.control]
     layers = (brains.layers[name] for name in ("stderr", "detection", "signal"))
     counts = pd.read_csv(affy.parent / "outliers/gtex/gtex_counts.tsv.gz", sep="\t", index_col=0)
-    gtex = np.log2(counts / counts.sum() * 1e6 + 1).sample(GENES, random_state=0).to_numpy().T
+    cpm = counts / counts.sum() * 1e6
+    # Counts near 0 tie, and the test of one study alone then loses its error rate.
+    gtex = np.log2(cpm[cpm.median(axis=1) > 1] + 1).to_numpy().T
     cases = [
         ("Brains", real(*map(np.asarray, (brains.X, *layers))), [(2, 4)]),
         ("GTEx, log2 CPM", real(gtex), [(2, 8), (3, 5), (5, 3), (10, 3)]),

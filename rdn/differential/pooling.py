@@ -3,11 +3,12 @@
 This is DerSimonian and Laird's method (1986), which takes each study's error as known. Errors from
 a few arrays are not, and its p-values are then ten times too small where genome-wide tests decide.
 So each study counts with the variance of its t distribution, and the pooled change is referred to
-one too. Two things win back the power that this costs:
+one too. Cochran's Q counts as heterogeneity where it exceeds the number of studies, not that less
+one, which wins back some of the power that this costs.
 
-- Cochran's Q counts as heterogeneity where it exceeds the number of studies, not that less one.
-- A change that holds without its best study is real however much its size differs, so the p-value
-  of that is taken where it is smaller, provided that the pooled interval excludes 0.
+The test without a gene's best study has the last word in two cases. If the other studies hardly
+lean the same way, the change is one study's own, however precise. If they are surer than the pooled
+test, the change is real, however much its size differs, provided that the interval excludes 0.
 """
 
 from typing import NamedTuple
@@ -22,13 +23,18 @@ from rdn.false_discovery import benjamini_hochberg
 
 _LEVEL = 1 - CONFIDENCE  # of a single test
 _FREEDOM = (3, 1000)  # Below, t has no variance to speak of; above, it is normal.
+_SUPPORT = 0.2  # the p-value that the other studies must reach
+# A noisy gene is noisy in every study, and is moderated too far in each. So the errors of the
+# studies' variances go together, and their degrees of freedom do not add up.
+_CORRELATION = 1 / 3
 METHODS = (
     "The changes of each gene were pooled over the studies that detected it, with inverse-variance "
     "weights and a random effect between studies, estimated as by DerSimonian and Laird (1986) "
     "with the number of studies subtracted from Cochran's Q. Weights and tests allowed for the "
-    "degrees of freedom of each study's moderated t. Where the 95% interval excluded zero, the "
-    "p-value was the smaller of that of the pooled change and the largest of the fixed-effect "
-    "p-values with one study left out. P-values were adjusted by the Benjamini-Hochberg method."
+    "degrees of freedom of each study's moderated t. The largest fixed-effect p-value with one "
+    "study left out replaced the pooled one if it was smaller and the 95% interval excluded zero, "
+    f"or if it was larger and above {_SUPPORT}. P-values were adjusted by the Benjamini-Hochberg "
+    "method."
 )
 
 
@@ -74,6 +80,7 @@ def pool(changes: Floats, errors: Floats, freedom: Floats) -> dict[str, Floats]:
     without_one = _mean(changes, np.where(count > 1, weights * is_kept, np.nan), freedom)
     p_without_one = without_one.p_value(sign)
     p_value = np.where(p_value < _LEVEL, np.minimum(p_value, p_without_one), p_value)
+    p_value = np.where(p_without_one > _SUPPORT, np.maximum(p_value, p_without_one), p_value)
     adjusted = benjamini_hochberg(p_value)
     reach = mean.error * stdtrit(mean.freedom, 1 - _LEVEL / 2)
     return {
@@ -92,14 +99,10 @@ def pool(changes: Floats, errors: Floats, freedom: Floats) -> dict[str, Floats]:
 
 
 def _mean(changes: Floats, weights: Floats, freedom: Floats) -> _Mean:
-    """Its degrees of freedom are the geometric mean of one study's and Satterthwaite's for all.
-
-    A noisy gene is noisy in every study, and is moderated too far in each, so what the studies owe
-    to their priors does not add up.
-    """
+    """The weighted mean, with Satterthwaite's degrees of freedom."""
     total = weights.sum(axis=0)
     shares = weights / total
-    pooled = ((shares / freedom).sum(axis=0) * (np.square(shares) / freedom).sum(axis=0)) ** -0.5
+    pooled = 1 / (shares * (_CORRELATION + (1 - _CORRELATION) * shares) / freedom).sum(axis=0)
     return _Mean((shares * changes).sum(axis=0), np.sqrt((1 - 2 / pooled) / total), pooled)
 
 

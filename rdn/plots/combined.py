@@ -18,7 +18,7 @@ def agreement(result: AnnotatedMatrix) -> Plot:
     texts = np.char.add(np.char.mod("%d of ", same), both.astype(str))
     texts[np.isnan(shares) | (len(both) > _MOST_FOR_COUNTS)] = ""
     # Only the paler shades, on which the text can be read.
-    image = Image(shares, (0, 1), BLUE_TO_RED[3:0:-1], "Share in one direction", texts.tolist())
+    image = Image(shares, (0, 1), BLUE_TO_RED[3:0:-1], "Share", texts.tolist())
     names = named_axis(result.obs_names.tolist())
     return Plot(names, names, [], image=image)
 

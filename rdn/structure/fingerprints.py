@@ -40,7 +40,9 @@ def read_fingerprints(stored: dict[str, Any]) -> pd.DataFrame:
     """(rows, samples), with a row's mean where a value is missing."""
     values = np.frombuffer(b64decode(stored["values"]), _FORMAT).reshape(len(stored["samples"]), -1)
     frame = pd.DataFrame(values.T.astype(float), stored["rows"].split("\t"), stored["samples"])
-    return frame.mask(frame.isna(), frame.mean(axis=1), axis=0).dropna()
+    if np.isnan(values).any():
+        frame = frame.mask(frame.isna(), frame.mean(axis=1), axis=0).dropna()
+    return frame[~frame.index.duplicated()]
 
 
 def likeness(first: Floats, second: Floats) -> Floats:

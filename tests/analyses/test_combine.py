@@ -65,7 +65,15 @@ def test_large_studies_get_the_values_of_statsmodels():
         rests = (combine_effects(np.delete(y, n), np.delete(variances, n)) for n in range(len(y)))
         least = min(np.sign(row.logFC) * each.mean_effect_fe / each.sd_eff_w_fe for each in rests)
         assert row["P.without.one"] == pytest.approx(min(2 * stats.norm.sf(least), 1), rel=1e-3)
-        assert (row["P.Value"] < 0.05) == (row["CI.L"] * row["CI.R"] > 0)
+        is_supported = row["P.without.one"] <= 0.2
+        assert (row["P.Value"] < 0.05) == (row["CI.L"] * row["CI.R"] > 0 and is_supported)
+
+
+def test_a_precise_study_is_no_discovery_while_the_others_say_nothing():
+    changes, errors = np.array([[1.0, 1], [0.1, 0.9]]), np.array([[0.01, 0.01], [1, 0.5]])
+    found = pool(changes, errors, np.full(2, 20.0))
+    assert (found["adj.P.Val"] < 0.05).tolist() == [False, True]
+    assert not found["holds"].any()
 
 
 @pytest.mark.parametrize("count", [2, 3, 10])
@@ -250,3 +258,16 @@ def test_the_forest_plot_has_each_study_and_the_pooled_change():
     texts = rdn.figures.study_agreement(table).axes[0].texts
     same, both = map(int, texts[1].get_text().split(" of "))
     assert 40 <= same <= both < 45
+
+
+def test_a_real_array_is_known_after_normalization_in_other_company(affy, u95_table):
+    cels = sorted((affy / "brain_u95av2").glob("*.CEL.gz"))
+    first, second = (
+        rdn.normalize(part, chip=u95_table, method="rma").to_df().T.set_axis([*"abcdefgh"], axis=1)
+        for part in (cels[:8], cels[7:15])
+    )
+    for name, matrix in (("first", first), ("second", second), ("rest", second.iloc[:, 1:])):
+        compared(name, matrix, equalize="no")
+    with pytest.raises(rdn.InputError, match=r"twice: h \(there a\)\."):
+        rdn.combine(["first", "second"])
+    assert rdn.combine(["first", "rest"])["P.Value"].count() == len(first)

@@ -1,10 +1,12 @@
 """Whether the studies may be pooled: each array once, and changes of one kind."""
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rdn.arrays import Floats, Ints
 from rdn.differential.table import Scale
 from rdn.errors import InputError, listed
 from rdn.io.tables.sample_names import find_names
@@ -17,32 +19,39 @@ from rdn.workflows.combine.studies import Study
 _SAME, _ALIKE = 0.72, 0.4
 
 
+class _Arrays(NamedTuple):
+    study: str
+    names: list[str]
+    files: dict[str, str]  # the names, by checksum
+    genes: Ints
+    values: Floats  # (genes, arrays)
+
+    @classmethod
+    def of(cls, study: Study, table: pd.DataFrame) -> "_Arrays":
+        prints, rows = study.fingerprints, table.row[table.row.isin(study.fingerprints.index)]
+        genes, values = rows.index.to_numpy(), prints.loc[rows].to_numpy()
+        return cls(study.name, prints.columns.tolist(), study.checksums, genes, values)
+
+
 def check_arrays(studies: list[Study], tables: list[pd.DataFrame], notes: Notes) -> None:
     """Refuse an array that is in two studies. `tables` has their rows, by the genes' places."""
-    known = []
-    for study, table in zip(studies, tables, strict=True):
-        prints = study.fingerprints[~study.fingerprints.index.duplicated()]
-        places = prints.index.get_indexer(pd.Index(table.row))
-        genes, values = table.index[places >= 0].to_numpy(), prints.to_numpy()[places[places >= 0]]
-        known.append((study.name, study.checksums, prints.columns.tolist(), genes, values))
-    for one, other in combinations(known, 2):
-        (first, sums, names, genes, values), (second, *theirs) = one, other
-        their_sums, their_names, their_genes, their_values = theirs
-        _, own, their = np.intersect1d(genes, their_genes, True, return_indices=True)
-        alike = likeness(values[own].T, their_values[their].T)
-        same = {(sums[key], their_sums[key]) for key in sums.keys() & their_sums.keys()}
-        same |= {(names[i], their_names[j]) for i, j in np.argwhere(alike > _SAME)}
+    arrays = list(map(_Arrays.of, studies, tables))
+    for one, other in combinations(arrays, 2):
+        _, own, their = np.intersect1d(one.genes, other.genes, True, return_indices=True)
+        alike = likeness(one.values[own].T, other.values[their].T)
+        same = {(one.files[key], other.files[key]) for key in one.files.keys() & other.files}
+        same |= {(one.names[i], other.names[j]) for i, j in np.argwhere(alike > _SAME)}
         if same:
             pairs = [a if a == b else f"{a} (there {b})" for a, b in sorted(same)]
             raise InputError(
-                f"{first} has arrays that are also in {second}, and would count twice: "
+                f"{one.study} has arrays that are also in {other.study}, and would count twice: "
                 f"{listed(pairs, 10)}. Run rdn compare again on one of the two, with --exclude."
             )
-        close = ((names[i], their_names[j]) for i, j in np.argwhere(alike > _ALIKE))
+        close = ((one.names[i], other.names[j]) for i, j in np.argwhere(alike > _ALIKE))
         if namesakes := [a for a, b in close if find_names([a], [b])[0]]:
             notes.warn(
-                f"{first} and {second} both have {listed(namesakes, 10)}, with similar values. If "
-                "an array is the same in both, leave it out of one with rdn compare --exclude."
+                f"{one.study} and {other.study} both have {listed(namesakes, 10)}, with similar "
+                "values. If an array is the same, leave it out of one with rdn compare --exclude."
             )
 
 

@@ -17,17 +17,19 @@ _LEAST_SHARED = 0.25  # Unrelated ids can coincide, as the vendor's 1000_at does
 
 def match_rows(studies: list[Study], notes: Notes) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
     """The genes, and each study's brightest row for each that it has, by the gene's place."""
-    named = [each.rows for each in studies if (each.rows[_NAMES] != "").any(axis=None)]
-    tables = [_of_one_gene(_with_names(study.rows, named)) for study in studies]
-    pairs = pd.concat(table.loc[table.entrez != "", _NAMES] for table in tables).drop_duplicates()
-    pairs = pairs[pairs.symbol != ""][::-1]  # The first study's word is the last.
+    named = [each.rows for each in studies if any(each.rows[_NAMES].to_numpy().flat)]
+    tables = [_with_names(study.rows, named) for study in studies]
+    pairs = pd.concat(table[_NAMES] for table in named or tables[:1]).drop_duplicates()
+    pairs = pairs[(pairs != "").all(axis=1)][::-1]  # The first study's word is the last.
     symbol_of = dict(zip(pairs.entrez, pairs.symbol, strict=True))
     entrez_of = dict(zip(pairs.symbol.str.upper(), pairs.entrez, strict=True))
     genes: dict[str, tuple[int, str, str]] = {}
 
     @cache
     def place_of(symbol: str, entrez: str) -> int:
-        """A plain matrix's name for a row counts as its symbol, though it may be any id."""
+        """-1 unless it is one gene. A plain matrix's `symbol` may be any kind of id."""
+        if not (entrez or symbol) or SEVERAL in (entrez or symbol):
+            return -1
         symbol = unversioned(symbol)
         entrez = entrez or (symbol if symbol in symbol_of else entrez_of.get(symbol.upper(), ""))
         name = symbol_of.get(entrez) or symbol or entrez
@@ -35,7 +37,7 @@ def match_rows(studies: list[Study], notes: Notes) -> tuple[pd.DataFrame, list[p
 
     for table in tables:
         table.index = pd.Index(list(map(place_of, table.symbol.tolist(), table.entrez.tolist())))
-    tables = [table[~table.index.duplicated()] for table in tables]
+    tables = [table[~table.index.duplicated() & (table.index >= 0)] for table in tables]
     listing = pd.DataFrame(genes.values(), columns=["place", "gene", "entrez"])
     counts = np.bincount(np.concatenate([table.index for table in tables]))
     for study, table in zip(studies, tables, strict=True):
@@ -55,11 +57,6 @@ def match_rows(studies: list[Study], notes: Notes) -> tuple[pd.DataFrame, list[p
                 "symbols, which misses the orthologues that have other names."
             )
     return listing.drop(columns="place"), tables
-
-
-def _of_one_gene(rows: pd.DataFrame) -> pd.DataFrame:
-    names = rows.entrez.where(rows.entrez != "", rows.symbol)
-    return rows[(names != "") & ~names.str.contains(SEVERAL, regex=False)]
 
 
 def _with_names(rows: pd.DataFrame, named: list[pd.DataFrame]) -> pd.DataFrame:

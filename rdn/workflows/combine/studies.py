@@ -143,6 +143,4 @@ def _read_rows(path: Path, contrast: dict[str, Any]) -> pd.DataFrame:
             raise InputError("has not the rows that rdn wrote. Run rdn compare again.")
     sign = 1 if contrast["contrast"] == contrast["stored"] else -1
     # A tie must not go to the row with the better test, which the file has first.
-    return rows.assign(logFC=sign * rows.logFC).sort_values(
-        ["AveExpr", "row"], ascending=False, ignore_index=True
-    )
+    return rows.assign(logFC=sign * rows.logFC).take(np.lexsort((rows.SE, -rows.AveExpr)))
