@@ -10,7 +10,8 @@ from rdn.options.genes import FunctionSources
 from rdn.outliers.genes.keep_rules import GeneFunctions
 
 
-def load_functions(sources: FunctionSources) -> GeneFunctions:
+def load_functions(genes: pd.DataFrame, sources: FunctionSources) -> GeneFunctions:
+    """`genes` is indexed by the rows, and may have their symbols and Entrez ids as columns."""
     from rdn.download.go_kegg import fetch_go, fetch_kegg
     from rdn.outliers.genes.gene_ontology import load_ontology
 
@@ -23,16 +24,14 @@ def load_functions(sources: FunctionSources) -> GeneFunctions:
     members = {
         name: genes for path in as_paths(sources.pathways) for name, genes in read_gmt(path).items()
     }
-    return GeneFunctions(
-        ontology, members | (fetch_kegg(sources.kegg.lower()) if sources.kegg else {})
-    )
+    members |= fetch_kegg(sources.kegg.lower()) if sources.kegg else {}
+    functions = GeneFunctions(_gene_names(genes), ontology, members)
+    _check_covered(functions, genes.index[0])
+    return functions
 
 
-def gene_names(genes: pd.DataFrame) -> list[list[str]]:
-    """Each row's gene by its known names, best first.
-
-    `genes` is indexed by the rows, and may have their symbols and Entrez ids as columns.
-    """
+def _gene_names(genes: pd.DataFrame) -> list[list[str]]:
+    """Each row's gene by its known names, best first."""
     rows = genes.index.tolist()
     if len(genes.columns):
         return list(map(first_genes, genes.astype(str).itertuples(index=False)))
@@ -40,14 +39,14 @@ def gene_names(genes: pd.DataFrame) -> list[list[str]]:
     return [[name for name in unversioned(row).split("|") if name != "?"] for row in rows]
 
 
-def check_covered(names: list[list[str]], functions: GeneFunctions, example_row: str) -> None:
+def _check_covered(functions: GeneFunctions, example_row: str) -> None:
     """Refuse an ontology or pathways that know none of the genes."""
     sources = {
         "GO annotations": set(functions.ontology.names) if functions.ontology else set(),
         "pathways": set().union(*functions.pathways.values()),
     }
     for source, known in sources.items():
-        if known and known.isdisjoint(name.upper() for each in names for name in each):
+        if known and known.isdisjoint(name.upper() for each in functions.names for name in each):
             raise InputError(
                 f"no row, such as {example_row}, is a gene in the {source}, such as {min(known)}. "
                 "Map the rows to genes with --annotation."

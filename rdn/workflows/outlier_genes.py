@@ -1,70 +1,59 @@
 """The search for outlier genes, and the command ``rdn outliers genes``."""
 
-from collections import Counter
-from functools import partial
-from itertools import compress
-
 import numpy as np
 import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Bools, Ints
 from rdn.compute.workers import start_workers
-from rdn.errors import listed
+from rdn.normalization.quality.findings import StudyFinding
 from rdn.options.genes import FunctionSources, GeneOptions, GenesCommand
-from rdn.outliers.genes.keep_rules import agreement_from_errors
-from rdn.outliers.genes.table import COLUMNS, FEW, Agreement, GeneData, tabulate_outlier_genes
+from rdn.outliers.genes.search import MARKERS, by_barghash, by_recurrence
+from rdn.outliers.genes.table import COLUMNS, tabulate
 from rdn.parameters import values_of
 from rdn.plots.result_table import with_source
 from rdn.structure.dataset import Dataset
 from rdn.structure.describe import Structure, describe
-from rdn.structure.participation import Purpose
-from rdn.workflows.gene_functions import check_covered, gene_names, load_functions
+from rdn.workflows.gene_functions import load_functions
 from rdn.workflows.matrix_input import load_matrix, search_dataset
 from rdn.workflows.matrix_output import Gathered, claim, open_folder, write_cleaned, writing
-from rdn.workflows.outcome import Analysis, Outcome, require
+from rdn.workflows.outcome import Analysis, Outcome
 from rdn.workflows.outlier_samples import describe_with_doubts
+from rdn.workflows.review import tell_of
 
-GENES = Analysis("outlier genes", "genes", {"genes.tsv": COLUMNS})
+GENES = Analysis("outlier genes", "genes", {"genes.tsv": COLUMNS, MARKERS: COLUMNS})
 _CLEANED = "cleaned_genes.tsv"
 
 
 def search_genes(data: Dataset, structure: Structure, options: GeneOptions) -> Outcome:
-    takes_part, classes = structure.taking_part(Purpose.OUTLIER_GENES), data.classes.labels
-    if not isinstance(options, GenesCommand):
-        sizes = Counter(compress(classes, takes_part))
-        largest = max((n for name, n in sizes.items() if name or not any(classes)), default=0)
-        require(largest, FEW, "good arrays of one class" if any(classes) else "good arrays")
-    if left_out := list(compress(data.names, ~takes_part)):
-        data.notes.tell(f"Left out of the tests for outlier genes: {listed(left_out, 10)}.")
-    names, functions = gene_names(data.genes), load_functions(options)
-    check_covered(names, functions, data.original.index[0])
-    detection, signal = data.layer("detection"), data.layer("signal")
-    genes = GeneData(data, data.kind, takes_part, names, detection, signal, _agreement(data))
+    functions = load_functions(data.genes, options)
+    classes = [label or "all" for label in data.classes.labels]
     with start_workers(options.threads) as workers:
-        found = tabulate_outlier_genes(genes, functions, options, workers=workers)
+        if options.barghash:
+            searches = list(by_barghash(data, structure, options, workers))
+            markers: Ints = np.zeros(0, int)
+            findings: list[StudyFinding] = []
+        else:
+            pooled, markers, findings = by_recurrence(data, structure, options.fdr, workers)
+            searches = [pooled]
+            if structure.groups.max() > 0 and not any(data.classes.labels):
+                classes = list(map(structure.group_name, structure.groups))
+        parts = [tabulate(data, each, classes, functions, options, workers) for each in searches]
+    found = pd.concat(parts)
+    found = found if options.barghash else found.sort_values(["pValue", "row"])
+    is_marker = found.row.isin(markers + 1).to_numpy()
 
-    def at(rows: Ints) -> pd.DataFrame:
-        """The table, with its rows counted in a matrix that may have controls too."""
-        return found.assign(row=rows[found.row - 1] + 1)
+    def at(rows: Ints, chosen: Bools) -> pd.DataFrame:
+        """Some of the table, with its rows counted in a matrix that may have controls too."""
+        return found.assign(row=rows[found.row - 1] + 1)[chosen].reset_index(drop=True)
 
     def add_to(whole: AnnotatedMatrix, rows: Ints) -> None:
-        whole.uns["genes"], whole.uns["gene_settings"] = at(rows), options.as_record()
+        whole.uns["genes"], whole.uns["marker_genes"] = at(rows, ~is_marker), at(rows, is_marker)
+        whole.uns["gene_settings"] = options.as_record()
 
+    tables = {"genes.tsv": at(data.rows, ~is_marker), MARKERS: at(data.rows, is_marker)}
     settings = options.as_record() | values_of(FunctionSources, options)
-    return Outcome({"genes.tsv": at(data.rows)}, add_to, settings)
-
-
-def _agreement(data: Dataset) -> Agreement | None:
-    if count_probes := data.count_probes:
-
-        def most_probes_agree(genes: Ints, samples: Ints, peers: Ints) -> Bools:
-            agreeing, probes = count_probes(genes, samples, peers)
-            return 2 * agreeing > probes
-
-        return most_probes_agree
-    stderr = data.layer("stderr")
-    return None if stderr is None else partial(agreement_from_errors, data.values, stderr)
+    return Outcome(tables, add_to, settings, {"findings": list(map(str, findings))}, findings)
 
 
 def genes_command(options: GenesCommand) -> pd.DataFrame:
@@ -75,6 +64,7 @@ def genes_command(options: GenesCommand) -> pd.DataFrame:
         data = search_dataset(loaded, options.class_column, to_clean=options.clean)
         structure = describe_with_doubts(data) if data.is_result else describe(data)
         outcome = search_genes(data, structure, options)
+        tell_of(outcome.findings)
         outcome.settings["annotation"] = options.annotation
         gathered, table = Gathered(data, structure, outcome), outcome.tables["genes.tsv"]
         if folder:
@@ -85,6 +75,6 @@ def genes_command(options: GenesCommand) -> pd.DataFrame:
 
 
 def _cleaned(matrix: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """The matrix without the outlier genes that are kept in no class."""
+    """The matrix without the outlier genes that are marked for removal wherever they are listed."""
     removed = np.setdiff1d(table.row, table.row[table.decision == "keep"]) - 1
     return matrix.iloc[np.setdiff1d(np.arange(len(matrix)), removed)]

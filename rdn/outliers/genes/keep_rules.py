@@ -1,7 +1,7 @@
 """Which outlier genes to keep: those whose outlying values show a sign of being biology."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,30 +17,31 @@ if TYPE_CHECKING:
     from rdn.outliers.genes.gene_ontology import GeneOntology
 
 _CHANCE = 0.05
-# A second state has three samples or more, and is either that share of its class or that many.
+# A second state has three samples or more, and is either that share of its cells or that many.
 _STATE_LEAST, _STATE_SHARE, _STATE_ENOUGH = 3, 0.15, 7
 _PILED_UP = 0.4  # of the way from dim to bright genes; symmetric levels have their median at 0.5
 _OFF = 1 / 3  # of the way from the background to a gene's higher level
 _LEVELS_APART = 2  # standard deviations of a gene
-_AGREEING_ERRORS = 3  # On real arrays, the probes agree on over 95% of the changes this large.
 
 
 @dataclass(frozen=True)
 class GeneFunctions:
-    ontology: "GeneOntology | None" = None
-    pathways: dict[str, set[str]] = field(default_factory=dict)
+    names: list[list[str]]  # each row's gene by its known names, best first
+    ontology: "GeneOntology | None"
+    pathways: dict[str, set[str]]
 
 
 @dataclass(frozen=True)
 class OutlierGenes:
-    """Those of one class."""
+    """The genes that one search lists."""
 
     rows: list[str]  # as the matrix names them
     aliases: list[list[str]]  # each one's gene, by its known names in upper case, best first
-    values: Floats  # (genes, samples)
+    values: Floats  # (genes, samples), without the differences between cells
     outlying: Bools  # likewise
+    peers: Ints  # per gene, the values in those cells that have an outlying one
     agreeing: Ints | None  # per gene, the outlying values on which its probes agree
-    levels: Floats  # the medians of the class's genes, outlying or not
+    levels: Floats  # the medians of genes, outlying or not
 
 
 def reasons_to_keep(
@@ -69,10 +70,9 @@ def reasons_to_keep(
 
 
 def _by_states(genes: OutlierGenes) -> dict[int, str]:
-    ordered = SortedGenes(genes.values)
-    is_high = genes.values > ordered.median[:, None]
+    is_high = genes.values > SortedGenes(genes.values).median[:, None]
     high, low = ((genes.outlying & side).sum(axis=1) for side in (is_high, ~is_high))
-    size, counts = np.maximum(high, low), ordered.counts
+    size, counts = np.maximum(high, low), genes.peers
     least = np.clip(_STATE_SHARE * counts, _STATE_LEAST, _STATE_ENOUGH)
     sides = np.where(high >= low, "high", "low")
     return {
@@ -107,16 +107,6 @@ def _by_probes(agreeing: Ints, outliers: Ints) -> dict[int, str]:
         gene: f"its probes agree on {agreeing[gene]} of {outliers[gene]} outlying values"
         for gene in np.flatnonzero(2 * agreeing >= outliers).tolist()
     }
-
-
-def agreement_from_errors(
-    values: Floats, stderr: Floats, genes: Ints, samples: Ints, peers: Ints
-) -> Bools:
-    """Probes that disagree widen the error, so a change must lie well beyond it."""
-    distinct, index = np.unique(genes, return_inverse=True)
-    usual = SortedGenes(values[np.ix_(peers, distinct)].T).median[index]
-    change = np.abs(values[samples, genes] - usual)
-    return np.asarray(change > _AGREEING_ERRORS * stderr[samples, genes])
 
 
 def _best_partners(scores: Floats, own: Ints, others: Ints) -> tuple[Ints, Floats]:

@@ -1,94 +1,97 @@
-"""Deviations from each gene's median, made comparable between samples and about normal.
+"""Deviations from each gene's median in one cell, made comparable between levels and samples.
 
-Whatever one gene's few values cannot show is learned from the genes of like level.
-All matrices are (genes, samples) of one class, with NaN where a value is missing.
+All matrices are (genes, samples), with NaN where a value is missing.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import expit
 
-from rdn.arrays import MAD_TO_SIGMA, Floats, Ints
+from rdn.arrays import MAD_TO_SIGMA, Bools, Floats, Ints
 from rdn.outliers.genes.sorted_genes import SortedGenes
 from rdn.outliers.level_noise import fit_noise_trend
-from rdn.outliers.tails import WEIGHTS, drawn_in
 from rdn.structure.transform import log_values
 
 LIKE_COUNTS = "log2(x + 1)"  # a kind of logarithms that reach 0, such as those of TPM
 _BETA_ERROR = 0.01  # No array measures a beta value better than this.
-_GROUP_SIZE, _MOST_GROUPS = 500, 12
+_LIKE_GENES = 1000  # so many, of like level, show a sample's noise
 _NOISIER = 1.5  # times the SD of bright genes, from which dim ones show additive noise
 _LN2 = np.float32(np.log(2))
-_VALUES_FOR_TAIL, _FEWEST_FOR_TAIL = 50_000, 100  # The more samples, the fewer genes show a tail.
-_NOISE_ROUNDS = 4
-_NOISE_BOUND = 3.0  # in standard deviations: outlying values must not pass for a sample's noise
-_NOISE_PRIOR = 10  # genes' worth of belief that a sample is as noisy as the others
-
-
-def level_groups(level: Floats, size: int = _GROUP_SIZE) -> list[Ints]:
-    """The genes in groups of like level, the lowest first."""
-    count = np.clip(len(level) // size, 1, _MOST_GROUPS * _GROUP_SIZE // size)
-    return np.array_split(np.argsort(level, kind="stable"), count)
-
-
-def trend(level: Floats, values: Floats, at: Floats, size: int = _GROUP_SIZE) -> Floats:
-    """The median of `values` among genes of like `level`, at other levels."""
-    groups = level_groups(level, size)
-    middles = [float(np.median(level[group])) for group in groups]
-    return np.interp(at, middles, [float(np.median(values[group])) for group in groups])
 
 
 class Deviations(NamedTuple):
-    values: Floats
-    level: Floats  # per gene: its median
-    least_sd: Floats  # per gene: its spread is at least this; NaN if its values cannot show it
+    samples: Ints  # the cell's columns in the whole matrix
+    values: Floats  # in units of each sample's noise
+    reads: Floats | None  # for counts, and for what is like them
+    # The rest are per gene.
+    counts: Ints  # of its known values
+    level: Floats  # its median
+    least_sd: Floats  # Its spread is at least this.
+    is_tested: Bools  # It has a spread, and three values or more: of two, neither is the odd one.
 
 
-def noise_offset(logs: Floats) -> float:
-    """The log of what must be added to the intensities for dim genes to vary like bright ones.
-
-    It is minus infinity if they do so already, as they do unless there is additive noise.
-    """
-    level, variance = SortedGenes(logs).median, np.nanvar(logs, axis=1)
-    level, variance = level[variance > 0], variance[variance > 0]
-    trend = fit_noise_trend(level, variance, logs.shape[1])
-    if not len(trend.levels):
-        return -np.inf
-    excess = trend.sd / np.sqrt(np.median(variance[level >= np.median(level)])) / _NOISIER - 1
-    is_noisy = (excess > 0) & (trend.levels < np.median(level))
-    return float(np.max(trend.levels[is_noisy] + np.log2(excess[is_noisy]), initial=-np.inf))
-
-
-def deviations(values: Floats, kind: str, offset: float) -> Deviations:
-    """`values` are logarithms, or beta values for the `kind` methylation."""
+def deviations(matrix: Floats, samples: Ints, kind: str) -> Deviations:
+    """The `matrix` has logarithms, or beta values for the `kind` methylation."""
+    values = matrix[:, samples]
+    reads = np.exp2(values) - 1 if kind in ("counts", LIKE_COUNTS) else None
     if kind == "methylation":
         values = log_values(values, "logit")[0]
     values = np.ascontiguousarray(values, np.float32)
     genes = SortedGenes(values, np.float32)
-    level = genes.median.astype(np.float32)
-    centred, least_sd = values - level[:, None], _censored_sd(genes)
-    if kind == "counts":
-        poisson_sd = np.exp2(-level / 2) / np.log(2)
-        return Deviations(_as_cube_roots(centred, -1), level, np.maximum(least_sd, poisson_sd))
+    level, (first, third) = genes.median.astype(np.float32), genes.quartiles
+    # Where values pile up at a floor or a ceiling, the free side shows the gene's spread.
+    is_at_bound = [first == genes.values[:, 0], third == genes.at(genes.counts - 1)]
+    least_sd = MAD_TO_SIGMA * np.select(is_at_bound, [third - level, level - first])
+    centred = values - level[:, None]
     if kind in ("methylation", "logit"):
         beta = 1 / (1 + np.exp2(-level))
-        error = _BETA_ERROR / (np.maximum(beta * (1 - beta), _BETA_ERROR) * np.log(2))
-        nearer_bound = np.copysign(np.float32(1), level)[:, None]
-        return Deviations(_as_cube_roots(centred, nearer_bound), level, np.maximum(least_sd, error))
-    is_one_value = np.any([quartile == genes.median for quartile in genes.quartiles], axis=0)
-    if offset > -np.inf:
-        centred = _with_offset(centred, level[:, None] - offset)
-    if kind == LIKE_COUNTS:
-        centred = _as_cube_roots(centred, -1)
-    return Deviations(centred, level, np.where(is_one_value, np.nan, least_sd))
+        error = _BETA_ERROR / (np.maximum(beta * (1 - beta), _BETA_ERROR) * _LN2)
+        centred = _as_cube_roots(centred, np.copysign(np.float32(1), level)[:, None])
+    elif kind == "counts":
+        centred, error = _as_cube_roots(centred, -1), np.exp2(-level / 2) / _LN2  # Poisson's
+    else:
+        varies = (first < level) & (level < third)
+        centred = _with_offset(centred, level, varies)
+        centred = _as_cube_roots(centred, -1) if kind == LIKE_COUNTS else centred
+        error = np.where(varies, 0, np.nan)
+    least_sd = np.maximum(least_sd, error).astype(np.float32)
+    by_level = np.flatnonzero(least_sd >= 0)[level[least_sd >= 0].argsort(kind="stable")]
+    for group in np.array_split(by_level, max(len(by_level) // _LIKE_GENES, 1)):
+        centred[group] /= sample_noise(centred[group])
+    is_tested = (least_sd >= 0) & (genes.counts > 2)
+    return Deviations(samples, centred, reads, genes.counts, level, least_sd, is_tested)
 
 
-def _censored_sd(genes: SortedGenes) -> Floats:
-    """Where values pile up at a floor or a ceiling, the free side shows the gene's spread."""
-    first, third = genes.quartiles
-    is_at_bound = [first == genes.values[:, 0], third == genes.at(genes.counts - 1)]
-    return MAD_TO_SIGMA * np.select(is_at_bound, [third - genes.median, genes.median - first])
+def spread_elsewhere(cells: list[Deviations]) -> Floats:
+    """For each cell and gene, the logarithm of a robust spread of the gene in the other cells."""
+    if len(cells) == 1:
+        return np.zeros((1, len(cells[0].level)))
+    sizes = [np.abs(each.values) for each in cells]
+    bound = SortedGenes(np.hstack(sizes), np.float32).quantile(0.75)[:, None].astype(np.float32)
+    sums = np.array([np.nansum(np.minimum(each, bound), axis=1) for each in sizes])
+    counts = np.array([np.count_nonzero(each > 0, axis=1) for each in sizes])
+    spread = (sums.sum(axis=0) - sums) / np.maximum(counts.sum(axis=0) - counts, 1)
+    usual = np.median(spread[spread > 0]) if spread.any() else 1
+    return np.log(np.where(spread > 0, spread, usual))
+
+
+def _with_offset(centred: Floats, level: Floats, varies: Bools) -> Floats:
+    """Falls as in log2(x + offset), if dim genes need one to vary about as little as bright ones.
+
+    Additive noise stretches the falls of dim genes. Small ones stay as they are.
+    """
+    seen, variance = level[varies], np.nanvar(centred[varies], axis=1)
+    trend = fit_noise_trend(seen, variance, centred.shape[1])
+    if not len(trend.levels):
+        return centred
+    excess = trend.sd / np.sqrt(np.median(variance[seen >= np.median(seen)])) / _NOISIER - 1
+    if not (is_noisy := (excess > 0) & (trend.levels < np.median(seen))).any():
+        return centred
+    offset = float(np.max(trend.levels[is_noisy] + np.log2(excess[is_noisy])))
+    own_share = expit((level[:, None] - offset).clip(-20, 20) * _LN2)
+    falls = np.log1p(own_share * np.expm1(np.minimum(centred, 0) * _LN2)) / (own_share * _LN2)
+    return np.where(centred < 0, falls, centred)
 
 
 def _as_cube_roots(centred: Floats, side: Floats | int) -> Floats:
@@ -98,57 +101,12 @@ def _as_cube_roots(centred: Floats, side: Floats | int) -> Floats:
     return centred - (toward + np.expm1(-toward)) / rate
 
 
-def _with_offset(centred: Floats, above_offset: Floats) -> Floats:
-    """Falls as in log2(x + offset), scaled so that small ones stay as they are."""
-    own_share = expit(above_offset.clip(-20, 20) * _LN2)
-    falls = np.log1p(own_share * np.expm1(np.minimum(centred, 0) * _LN2)) / (own_share * _LN2)
-    return np.where(centred < 0, falls, centred)
-
-
 def sample_noise(centred: Floats) -> Floats:
-    """Each sample's noise in these genes, as a multiple of the median sample's."""
-    sizes = np.abs(centred)
-    usual = SortedGenes(sizes, np.float32).median.astype(np.float32)
-    sizes = sizes[usual > 0] / (MAD_TO_SIGMA * usual[usual > 0, None])
-    known = ~np.isnan(sizes)
-    sizes[~known] = 0
-    noise = np.ones(sizes.shape[1], np.float32)
-    for round_ in range(_NOISE_ROUNDS):
-        bound = _NOISE_BOUND * noise
-        # Large deviations are first clipped, to find the noise roughly, and then left out.
-        used = known & (sizes < bound) if round_ >= _NOISE_ROUNDS - 2 else known
-        sums, counts = (np.minimum(sizes, bound) * used).sum(axis=0), used.sum(axis=0)
-        means = (sums / np.maximum(counts, 1))[sums > 0]
-        relative = sums / np.median(means) if len(means) else counts
-        noise = ((relative + _NOISE_PRIOR) / (counts + _NOISE_PRIOR)).astype(np.float32)
-    return noise
+    """Each sample's noise as a multiple of the median sample's, and at least 1.
 
-
-def tail_weights(extremes: Floats, counts: Ints, level: Floats) -> Floats:
-    """How heavy one tail is at each gene's level: 0 for normal, about 1/df for Student's t.
-
-    `extremes` is each gene's furthest value on that side, in MADs scaled to standard deviations.
-    Their median hardly moves with a minority of outlier genes.
+    Outlying values must not pass for noise, so a sample's largest deviations are left out.
     """
-    excess = np.log(np.maximum(extremes, 1e-3) / _median_extreme(counts))
-    furthest, quartile = _median_extreme(float(np.median(counts))), 1 / MAD_TO_SIGMA
-    expected = np.log(_stretch(furthest, WEIGHTS) / _stretch(quartile, WEIGHTS))
-    size = np.clip(_VALUES_FOR_TAIL // counts.max(), _FEWEST_FOR_TAIL, _GROUP_SIZE)
-    return np.interp(trend(level, excess, level, size), expected, WEIGHTS)
-
-
-def _median_extreme(counts: Ints | float) -> Floats:
-    """Of so many normal values. The MAD of few values is too small (Croux and Rousseeuw 1992)."""
-    return np.asarray(ndtri(0.5 ** (1 / counts)) * counts / (counts - 0.8))
-
-
-def _stretch(z: Floats | float, weight: Floats) -> Floats:
-    """The factor by which a tail of this weight lies beyond the normal deviate `z`."""
-    return np.sqrt(np.expm1(weight * z**2) / (weight * z**2))
-
-
-def normal_scores(centred: Floats, sd: Floats, low: Floats, high: Floats) -> Floats:
-    """With tails of the weights `low` and `high` drawn in. The unit stays."""
-    weight = np.where(centred < 0, low[:, None], high[:, None])
-    weight = weight * (_stretch(1 / MAD_TO_SIGMA, (low + high) / 2) / sd)[:, None] ** 2
-    return drawn_in(centred, weight)
+    sizes = SortedGenes(np.abs(centred).T, np.float32)
+    is_used = sizes.values <= 2.5 * sizes.quantile(0.75)[:, None]
+    means = np.sum(sizes.values, axis=1, where=is_used) / np.maximum(is_used.sum(axis=1), 1)
+    return np.maximum(means / (np.median(means) or np.inf), 1)

@@ -1,0 +1,119 @@
+"""Which samples the tests for outlier genes compare, and which genes they list."""
+
+from collections.abc import Iterator
+from itertools import compress
+
+import numpy as np
+
+from rdn.arrays import Bools, Ints
+from rdn.compute.workers import Workers
+from rdn.errors import InputError, in_words, listed
+from rdn.false_discovery import benjamini_hochberg
+from rdn.normalization.quality.findings import Severity, StudyFinding
+from rdn.options.genes import BarghashTests
+from rdn.outliers.genes.recurrence import NAMING_P, find_recurrences
+from rdn.outliers.genes.sorted_genes import MIN_VALUES
+from rdn.outliers.genes.table import Listed
+from rdn.outliers.shared_states import STRONG, SharedState, find_shared_states
+from rdn.structure.dataset import Dataset
+from rdn.structure.describe import Structure
+from rdn.structure.participation import Purpose
+
+MARKERS = "marker_genes.tsv"
+_DETECTION_P = 0.05
+# So many genes can be off in the same samples and still be listed, as those of a sex chromosome.
+_MOST_LISTED = 60
+
+
+def by_recurrence(
+    data: Dataset, structure: Structure, fdr: float, workers: Workers
+) -> tuple[Listed, Ints, list[StudyFinding]]:
+    """The genes to tabulate; the rows among them that only mark some samples; and the findings."""
+    cells, detection = _cells(data, structure), data.layer("detection")
+    detected = None if detection is None else detection.T < _DETECTION_P
+    found = find_recurrences(data.values.T, cells, data.kind, detected=detected, workers=workers)
+    adjusted, tested = benjamini_hochberg(found.p), np.count_nonzero(~np.isnan(found.p))
+    data.notes.tell(
+        f"Tested {tested:,} of {len(adjusted):,} genes for outlying values, at a false discovery "
+        f"rate of {fdr:g}. Genes that are undetected or nearly constant are not tested."
+    )
+    is_listed, is_marker, findings = adjusted <= fdr, np.zeros(len(adjusted), bool), []
+    # Without sides, since two samples with each other's labels depart in opposite directions.
+    doubtful = np.flatnonzero(is_listed | (found.p <= NAMING_P))
+    for state in find_shared_states(found.outlying[doubtful] * np.int8(STRONG)):
+        genes = doubtful[state.genes]
+        if len(genes) > _MOST_LISTED:
+            is_marker[genes] = np.delete(found.outlying[genes], state.samples, 1).sum(axis=1) < 2
+        if is_marker[genes].any() or is_listed[genes].mean() > 0.5:
+            findings.append(_finding(data, state, genes[np.argsort(found.p[genes])]))
+    rows = np.flatnonzero(is_listed | is_marker)
+    columns = {"test": "recurrence", "pValue": found.p[rows], "padjust": adjusted[rows]}
+    return Listed(cells, rows, found.outlying[rows], columns), np.flatnonzero(is_marker), findings
+
+
+def _finding(data: Dataset, state: SharedState, genes: Ints) -> StudyFinding:
+    names = data.symbols or [""] * len(data.rows)
+    examples = dict.fromkeys(names[gene] or str(data.original.index[gene]) for gene in genes[:3])
+    where = f"in {MARKERS}, and not " if len(genes) > _MOST_LISTED else ""
+    return StudyFinding(
+        Severity.NOTE,
+        "Some samples are off in the same genes",
+        f"{listed([data.names[each] for each in state.samples], 10)} depart from their peers in "
+        f"the same {len(genes):,} genes, such as {in_words(examples)}. That is one finding about "
+        f"those samples. The genes are {where}among the outlier genes.",
+        "See what those samples share, such as a donor, a tissue, a batch or a wrong label.",
+    )
+
+
+def _cells(data: Dataset, structure: Structure) -> list[Ints]:
+    """Those of two samples or more. Two values must be able to be a minority of their cells."""
+    is_grouped, numbers = structure.groups >= 0, structure.cells
+    # A whole class can be too small to be a group, and is then no set of strays.
+    is_own_class = ~np.isin(numbers, numbers[is_grouped]) & any(data.classes.labels)
+    members = np.flatnonzero(_taking_part(data, structure, is_grouped | is_own_class))
+    cells = [members[numbers[members] == number] for number in np.unique(numbers[members])]
+    if sum((len(cell) - 1) // 2 for cell in cells) < 2:
+        raise InputError(
+            "it takes five good arrays that should be alike, or two such sets of three, to find "
+            "outlier genes"
+        )
+    if len(members) - len(cells) < 7:
+        data.notes.tell("With so few replicates, only extreme outlier genes can be found.")
+    _tell_left_out(data, members)
+    return [cell for cell in cells if len(cell) > 1]
+
+
+def _taking_part(data: Dataset, structure: Structure, is_fit: Bools | bool = True) -> Bools:
+    """Where there are classes, a sample without one has no peers."""
+    labels = np.array(data.classes.labels)
+    has_peers = (labels != "") | (labels == "").all()
+    return np.asarray(structure.taking_part(Purpose.OUTLIER_GENES) & has_peers & is_fit)
+
+
+def _tell_left_out(data: Dataset, members: Ints) -> None:
+    if names := list(compress(data.names, ~np.isin(np.arange(len(data.names)), members))):
+        data.notes.tell(f"Left out of the tests for outlier genes: {listed(names, 10)}.")
+
+
+def by_barghash(
+    data: Dataset, structure: Structure, tests: BarghashTests, workers: Workers
+) -> Iterator[Listed]:
+    """Class by class, as in the paper."""
+    from rdn.outliers.genes.barghash import flag_values
+
+    labels, takes_part = np.array(data.classes.labels), _taking_part(data, structure)
+    classes = [np.flatnonzero(takes_part & (labels == name)) for name in np.unique(labels)]
+    if not (classes := [members for members in classes if len(members) >= MIN_VALUES]):
+        raise InputError(f"Barghash's tests need a class of at least {MIN_VALUES} samples")
+    data.notes.tell("Using the tests of Barghash et al., which keep no error rate over genes.")
+    _tell_left_out(data, np.concatenate(classes))
+    for members in classes:
+        flags = flag_values(data.values[members].T, tests, workers=workers)
+        if flat := flags.flat.sum():
+            name = labels[members[0]] or "all"
+            data.notes.tell(f"{name}: {flat} genes are mostly one value, and get no calls.")
+        rows = np.flatnonzero(flags.outlying.sum(axis=1) >= tests.min_outliers)
+        outlying = np.zeros((len(rows), len(labels)), bool)
+        outlying[:, members] = flags.outlying[rows]
+        used = np.where(flags.normal[rows], tests.normal_test, tests.other_test)
+        yield Listed([members], rows, outlying, {"test": used, "shapiro_p": flags.shapiro_p[rows]})
