@@ -13,68 +13,91 @@ import numpy as np
 import pandas as pd
 
 import rdn
-from benchmarks.planted.gene_nulls import NULLS
+from benchmarks.planted.gene_nulls import NULLS, UNEQUAL_CLASSES, in_classes
 from benchmarks.support.markdown import print_header, print_row
-from rdn.arrays import Floats
+from rdn.arrays import Floats, Ints
+from rdn.false_discovery import benjamini_hochberg
 from rdn.outliers.genes.barghash import flag_values
-from rdn.outliers.genes.recurrence import adjust_over_genes, find_recurrences
+from rdn.outliers.genes.recurrence import find_recurrences
 from rdn.simulation import matrices
 from rdn.structure.transform import transform
 
 FIRST_SEED = 2000
-# Samples, genes and studies.
-NULL_SIZES = ((12, 10_000, 20), (40, 10_000, 10), (160, 5_000, 8), (1280, 5_000, 2))
+# The classes' sizes, the genes, and the studies.
+NULL_SIZES = (
+    *(((12,), 10_000, 20), ((40,), 10_000, 10), ((160,), 5_000, 8), ((1280,), 5_000, 2)),
+    *(((4, 4, 4, 4), 5_000, 10), ((3, 2) * 4, 5_000, 10)),
+)
 
 
-def listed_genes(values: Floats, kind: str = "log") -> np.ndarray:
-    """By the default test, from one class's (genes, samples) values after the transform."""
-    return adjust_over_genes(find_recurrences(values, kind).p[:, None])[:, 0] <= 0.05
+def cells_of(sizes: tuple[int, ...]) -> list[Ints]:
+    return np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+
+
+def listed_genes(values: Floats, kind: str = "log", sizes: tuple[int, ...] = ()) -> np.ndarray:
+    """By the default test, from (genes, samples) values after the transform, class after class."""
+    found = find_recurrences(values, cells_of(sizes or values.shape[1:]), kind)
+    return benjamini_hochberg(found.p) <= 0.05
 
 
 def listed_by_barghash(values: Floats) -> np.ndarray:
     return flag_values(values).outlying.sum(axis=1) >= 2
 
 
+def _name(sizes: tuple[int, ...]) -> str:
+    return "+".join(f"{size:,}" for size in sizes)
+
+
 def null_table() -> None:
-    print_header(
-        "Genes listed, %: default (Barghash)",
-        *(f"{samples:,} samples" for samples, _, _ in NULL_SIZES),
-        "Studies with any listed",
-    )
+    names = (_name(sizes) for sizes, _, _ in NULL_SIZES)
+    print_header("Genes listed, %: default (Barghash)", *names, "Studies with any listed")
     for name, (kind, draw) in NULLS.items():
         cells, any_listed = [], []
-        for samples, genes, studies in NULL_SIZES:
+        for sizes, genes, studies in NULL_SIZES:
             shares = []
             for seed in range(FIRST_SEED, FIRST_SEED + studies):
-                drawn = draw(np.random.default_rng([seed, samples]), (genes, samples))
+                drawn = draw(np.random.default_rng([seed, sum(sizes)]), (genes, sum(sizes)))
                 values = transform(drawn.T, kind)[0].T
-                shares.append(listed_genes(values, kind).mean())
-            cells.append(
-                f"{100 * np.mean(shares):.3f} ({100 * listed_by_barghash(values).mean():.1f})"
-            )
+                shares.append(listed_genes(values, kind, sizes).mean())
+            cells.append(f"{100 * np.mean(shares):.3f}")
+            if len(sizes) == 1:
+                cells[-1] += f" ({100 * listed_by_barghash(values).mean():.1f})"
             any_listed += [share > 0 for share in shares]
         print_row(name, *cells, f"{sum(any_listed)} of {len(any_listed)}")
 
 
+def unequal_table() -> None:
+    designs = ((4, 4, 4, 4), (3, 2) * 4, (3,) * 12, (20, 20), (8, 40))
+    print_header("Studies with any gene listed, of 10", *map(_name, designs))
+    for how in UNEQUAL_CLASSES:
+        any_listed = np.zeros((len(designs), 10), bool)
+        for design, study in np.ndindex(any_listed.shape):
+            rng, sizes = np.random.default_rng([FIRST_SEED + study, design]), designs[design]
+            any_listed[design, study] = listed_genes(
+                in_classes(rng, 5000, sizes, how), sizes=sizes
+            ).any()
+        print_row(how, *map(str, any_listed.sum(axis=1)))
+
+
 def power_table() -> None:
-    """Of 5,000 normal genes with unequal spreads, 50 have some values moved."""
+    """Of 5,000 normal genes with unequal spreads, 50 have some values moved, in any classes."""
     plans = ((2, 6), (2, 10), (3, 6), (3, 10))
     print_header(
         "Samples", *(f"{k} values at {shift} SD" for k, shift in plans), "False, of listed"
     )
-    for samples in (8, 12, 16, 40, 160):
+    for sizes in ((8,), (12,), (16,), (40,), (160,), (3, 3, 3, 3), (4, 4, 4, 4), (20, 20)):
         found, false = np.zeros((2, len(plans), 10))
         for plan, study in np.ndindex(found.shape):
             rng, (count, shift) = np.random.default_rng([FIRST_SEED + study, plan]), plans[plan]
-            scores = rng.normal(size=(5000, samples))
+            scores = rng.normal(size=(5000, sum(sizes)))
             for row in scores[:50]:
-                row[rng.choice(samples, count, replace=False)] = rng.normal(shift, 0.5, count)
-            listed = listed_genes(
-                rng.normal(8, 2, (5000, 1)) + rng.lognormal(-1, 0.4, (5000, 1)) * scores
-            )
+                row[rng.choice(len(row), count, replace=False)] = rng.normal(shift, 0.5, count)
+            values = rng.normal(8, 2, (5000, 1)) + rng.lognormal(-1, 0.4, (5000, 1)) * scores
+            listed = listed_genes(values, sizes=sizes)
             found[plan, study] = listed[:50].mean()
             false[plan, study] = listed[50:].sum() / max(listed.sum(), 1)
-        print_row(samples, *(f"{share:.0%}" for share in found.mean(axis=1)), f"{false.mean():.1%}")
+        shares = (f"{share:.0%}" for share in found.mean(axis=1))
+        print_row(_name(sizes), *shares, f"{false.mean():.1%}")
 
 
 def score_sds(number: int, seeds: range, **options: Any) -> Floats:
@@ -155,6 +178,7 @@ def _count_genes(table: pd.DataFrame) -> tuple[int, int]:
 if __name__ == "__main__":
     logging.getLogger("rdn").setLevel(logging.ERROR)
     null_table()
+    unequal_table()
     power_table()
     sds_table(range(1000, 1100))
     correlation_table()

@@ -70,3 +70,24 @@ NULLS: dict[str, tuple[str, Draw]] = {
     "Counts as log2 CPM": ("log", _log_cpm),
     "Beta values": ("methylation", _beta_values),
 }
+
+
+def in_classes(rng: np.random.Generator, genes: int, sizes: tuple[int, ...], how: str) -> Floats:
+    """Classes of these `sizes`, each with markers. `how` is one of `UNEQUAL_CLASSES`."""
+    classes, shape = np.repeat(np.arange(len(sizes)), sizes), (genes, len(sizes))
+    sd = np.tile(0.2 * rng.lognormal(0, 0.5, (genes, 1)), len(sizes))
+    sd[:, ::2] *= UNEQUAL_CLASSES[how](rng, (genes, 1))
+    means = rng.normal(8, 2, (genes, 1)) + rng.normal(0, 2, shape) * (rng.random(shape) < 0.2)
+    values = rng.normal(means[:, classes], sd[:, classes])
+    return np.where(rng.random(values.shape) < 0.15 * ("missing" in how), np.nan, values)
+
+
+# The factor on each gene's SD in every other class.
+UNEQUAL_CLASSES: dict[str, Draw] = {
+    "Classes with thrice the SD": lambda rng, shape: np.full(shape, 3.0),
+    "An SD that differs by gene and class": lambda rng, shape: rng.lognormal(0.7, 0.6, shape),
+    "Five times the SD in a tenth of the genes": lambda rng, shape: np.where(
+        rng.random(shape) < 0.1, 5.0, 1.0
+    ),
+    "15% of the values missing": lambda rng, shape: np.ones(shape),
+}

@@ -4,15 +4,16 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, special, stats
-from statsmodels.stats.multitest import multipletests
+from scipy import integrate, stats
 
 import rdn
-from benchmarks.outlier_genes import listed_genes, score_sds
-from benchmarks.planted.gene_nulls import NULLS
+from benchmarks.outlier_genes import cells_of, listed_genes, score_sds
+from benchmarks.planted.gene_nulls import NULLS, UNEQUAL_CLASSES, in_classes
+from rdn.errors import InputError
+from rdn.false_discovery import benjamini_hochberg
 from rdn.outliers.genes import recurrence, residuals
 from rdn.outliers.genes.dispersion import dispersion_prior, log_chance_of_counts
-from rdn.outliers.genes.recurrence import adjust_over_genes, find_recurrences
+from rdn.outliers.genes.recurrence import find_recurrences
 from rdn.outliers.genes.table import COLUMNS
 from rdn.structure.transform import transform
 from tests.support.planted_genes import plant_outlier_genes
@@ -25,12 +26,14 @@ def quiet(samples, genes=2000, seed=0):
 
 
 @pytest.mark.parametrize("null", NULLS)
-@pytest.mark.parametrize(("samples", "genes"), [(12, 5000), (80, 3000), (640, 1000)])
-def test_genes_without_outliers_are_not_listed(null, samples, genes):
+@pytest.mark.parametrize(
+    ("sizes", "genes"), [((12,), 5000), ((80,), 3000), ((640,), 1000), ((4, 3, 2, 4, 3), 3000)]
+)
+def test_genes_without_outliers_are_not_listed(null, sizes, genes):
     kind, draw = NULLS[null]
-    values = transform(draw(np.random.default_rng(7), (genes, samples)).T, kind)[0].T
-    p = find_recurrences(values, kind).p
-    assert np.sum(adjust_over_genes(p[:, None]) <= 0.05) <= 0.001 * genes
+    values = transform(draw(np.random.default_rng(7), (genes, sum(sizes))).T, kind)[0].T
+    p = find_recurrences(values, cells_of(sizes), kind).p
+    assert np.sum(benjamini_hochberg(p) <= 0.05) <= 0.001 * genes
     assert np.sum(p < 0.01) <= stats.binom.isf(0.001, genes, 0.01)
 
 
@@ -49,34 +52,98 @@ def test_sds3():
     assert false <= 1
 
 
-@pytest.mark.parametrize(
-    ("distance", "k", "m", "df"), [(6, 2, 10, 12), (40, 3, 5, 5), (4, 5, 45, 90)]
-)
-def test_the_chance_of_a_set_of_values_is_its_integral(distance, k, m, df):
+@pytest.mark.parametrize(("distance", "k", "df"), [(6, 2, 12), (40, 3, 5), (4, 5, 90)])
+def test_the_chance_of_a_set_of_values_is_its_integral(distance, k, df):
     def integrand(s):
-        beyond = 2 * stats.norm.sf(distance * s / np.sqrt(1 + k / m))
+        beyond = 2 * stats.norm.sf(distance * s)
         return beyond**k * stats.chi.pdf(s, df, scale=df**-0.5)
 
     one_set = integrate.quad(integrand, 0, 3, points=[0.03, 0.3, 0.7], epsabs=0)[0]
-    found = recurrence._log_chance(*(np.array([each]) for each in (distance, k, m, df)))
-    assert np.exp(found[0]) == pytest.approx(
-        one_set * special.comb(k + m, k) * k * (k - 1), rel=0.02
-    )
+    found = recurrence._log_chance(*(np.array([each]) for each in (distance, k, df)))
+    assert np.exp(found[0]) == pytest.approx(one_set, rel=0.02)
 
 
-def test_the_adjustment_is_benjamini_and_hochbergs_over_genes():
-    p = np.random.default_rng(0).random((300, 3)) ** 6
-    p[:50, 1:] = p[0] = np.nan
-    adjusted = adjust_over_genes(p)
-    per_gene = np.minimum(np.nanmin(p[1:], axis=1) * (~np.isnan(p[1:])).sum(axis=1), 1)
-    expected = multipletests(per_gene, method="fdr_bh")[1]
-    np.testing.assert_allclose(np.nanmin(adjusted[1:], axis=1), expected)
-    np.testing.assert_array_equal(np.isnan(adjusted), np.isnan(p))
+@pytest.mark.parametrize("how", UNEQUAL_CLASSES)
+@pytest.mark.parametrize("sizes", [(4, 4, 4, 4), (3, 2, 3, 2, 3), (8, 40)])
+def test_unequal_classes_keep_the_error_rate(how, sizes):
+    p = find_recurrences(in_classes(np.random.default_rng(7), 3000, sizes, how), cells_of(sizes)).p
+    assert np.sum(benjamini_hochberg(p) <= 0.05) <= 1
+    assert np.sum(p < 0.002) <= stats.binom.isf(0.01, 3000, 0.002)
+
+
+def with_classes(sizes):
+    """Each class has markers."""
+    matrix, classes = quiet(sum(sizes)), np.repeat(list("abcdef")[: len(sizes)], sizes)
+    for number, cell in enumerate(cells_of(sizes)):
+        matrix.iloc[100 * (number + 1) : 100 * (number + 2), cell] += 2
+    return matrix, pd.DataFrame({"class": classes}, matrix.columns)
+
+
+def test_outlying_values_may_lie_in_different_classes():
+    matrix, sheet = with_classes((4, 4, 4, 4, 2))
+    matrix.loc["g100", ["s1", "s9"]] += [1.5, -2]  # a marker of the first class
+    matrix.loc["g1", "s2"] += 3  # alone
+    matrix.loc["g2", ["s2", "s16"]] += 3  # Of a pair, neither is the odd one.
+    matrix.loc["g3", ["s4", "s5"]] += 3  # Half of a class is no minority.
+    table = rdn.outlier_genes(matrix, samples=sheet)
+    found = table[["gene", "class", "samples", "outliers"]].to_numpy().tolist()
+    assert found == [["g100", "a", "s1", 1], ["g100", "c", "s9", 1]]
+    np.testing.assert_allclose(table.l2fc, [1.5, -2], atol=0.4)
+    medians = matrix.loc["g100"].groupby(sheet["class"]).median()
+    np.testing.assert_allclose(table["median"], medians[["a", "c"]], atol=0.02)
+
+
+def test_a_genes_spread_in_other_classes_helps_to_judge_it():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(3000, 24))
+    values[:30, [0, 3]] += 15
+    values *= rng.lognormal(0, 1, (3000, 1))
+    assert listed_genes(values, sizes=(3,) * 8)[:30].mean() > 0.8
+
+
+def test_the_markers_of_a_class_are_neither_a_state_nor_co_expressed():
+    matrix, sheet = with_classes((8, 8, 30))
+    matrix.iloc[100:103, :8] += 9
+    matrix.loc["g100", ["s0", "s1"]] += 1.5
+    matrix.loc["g101", ["s2", "s3"]] += 1.5
+    matrix.loc["g102", ["s8", "s9", "s10"]] += 2
+    reasons = rdn.outlier_genes(matrix, samples=sheet).set_index("gene").reason
+    assert not reasons.str.contains("co-expressed").any()
+    assert reasons["g102"] == "two states: high in 3 of 8 samples"
+
+
+@pytest.mark.parametrize(
+    ("sizes", "runs"), [((4,), False), ((4, 2, 2, 2), False), ((5,), True), ((3, 3), True)]
+)
+def test_two_values_must_be_able_to_be_a_minority(sizes, runs):
+    matrix, sheet = with_classes(sizes)
+    if runs:
+        assert rdn.outlier_genes(matrix, samples=sheet).empty
+    else:
+        with pytest.raises(InputError, match="five good arrays"):
+            rdn.outlier_genes(matrix, samples=sheet)
+
+
+@pytest.mark.parametrize("sides", [[1, 1, 1], [1, -1, 1]])
+def test_many_genes_that_are_off_in_the_same_samples_are_one_finding(sides, tmp_path, caplog):
+    caplog.set_level("INFO", "rdn")
+    matrix = quiet(30, genes=4000)
+    matrix.iloc[:80, [3, 7, 11]] += np.array(sides) * 1.0
+    matrix.iloc[500, [20, 21]] += 1.2
+    table = rdn.outlier_genes(matrix, out=tmp_path, clean=True)
+    assert table.gene.tolist() == ["g500"]
+    markers = pd.read_csv(tmp_path / "marker_genes.tsv", sep="\t")
+    assert set(range(1, 81)) <= set(markers.row)
+    assert len(markers) < 85
+    sentence = f"s3, s7, s11 depart from their peers in the same {len(markers)} genes"
+    for text in (caplog.text, *((tmp_path / k).read_text() for k in ("genes.json", "report.html"))):
+        assert sentence in text
+    assert set(markers.gene) <= set(pd.read_table(tmp_path / "cleaned_genes.tsv").gene)
 
 
 def test_each_samples_noise_is_recovered():
     rng = np.random.default_rng(0)
-    truth = np.r_[3, 2, 0.7, np.ones(37)]
+    truth = np.r_[3, 2, np.ones(38)]
     centred = rng.normal(size=(4000, 40)) * truth * rng.lognormal(0, 0.5, (4000, 1))
     centred[:200, 5] *= 100  # Outliers are not noise.
     np.testing.assert_allclose(residuals.sample_noise(centred), truth, rtol=0.12)
@@ -132,14 +199,14 @@ def test_undetected_values_do_not_stand_out():
     values, detected = quiet(20).to_numpy(copy=True), np.ones((2000, 20), bool)
     values[:4, :2] += 2
     detected[0] = detected[1, 2:] = detected[2, :17] = False  # never; only there; only elsewhere
-    p = find_recurrences(values, detected=detected).p
+    p = find_recurrences(values, cells_of((20,)), detected=detected).p
     assert np.isnan(p[0])
     assert (p[1:4] < 1e-6).tolist() == [True, False, True]
 
 
 @pytest.mark.parametrize("fill", [np.nan, 3.0])
 def test_nothing_to_test(fill):
-    assert np.isnan(find_recurrences(np.full((5, 12), fill)).p).all()
+    assert np.isnan(find_recurrences(np.full((5, 12), fill), cells_of((6, 6))).p).all()
 
 
 def test_nothing_found_has_the_same_columns():
@@ -218,13 +285,15 @@ def test_a_folder_gives_what_its_run_gave(tmp_path):
     pd.testing.assert_frame_equal(ran, pd.DataFrame(again), atol=1e-3, check_frame_type=False)
 
 
-def test_a_few_samples_of_another_tissue_are_left_out(caplog):
+@pytest.mark.parametrize("strays", [1, 3])
+def test_a_few_samples_of_another_tissue_add_no_genes(strays, caplog):
     matrix = quiet(20)
     matrix.iloc[:40, :5] += 3  # These five are distant as well, but by a few genes.
     shifts = np.random.default_rng(2).standard_t(2, (2000, 1))
-    found = rdn.outlier_genes(matrix.join((quiet(3) + shifts).add_prefix("x")), data="log")
+    found = rdn.outlier_genes(matrix.join((quiet(strays) + shifts).add_prefix("x")), data="log")
     assert sorted(found.row) == list(range(1, 41))
-    assert "not tested for outlier genes: xs0, xs1, xs2." in caplog.text
+    assert strays > 1 or "Left out of the tests for outlier genes: xs0." in caplog.text
+    assert "s0, s1, s2, s3, s4 depart from their peers in the same 40 genes" in caplog.text
 
 
 def test_a_few_genes_of_a_panel_make_no_tissue():

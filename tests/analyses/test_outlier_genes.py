@@ -133,4 +133,4 @@ def test_each_option_of_barghashs_tests_selects_them(option):
 def test_classes_too_small_to_test():
     matrix, sheet = sds(3)
     with pytest.raises(InputError, match="at least 4 samples"):
-        rdn.outlier_genes(matrix.iloc[:, 47:53], samples=sheet)
+        rdn.outlier_genes(matrix.iloc[:, 47:53], samples=sheet, barghash=True)

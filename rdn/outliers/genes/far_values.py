@@ -38,7 +38,7 @@ class FarValues(NamedTuple):
     freedom: float  # of those scores
 
     def with_tails_drawn_in(self, ignored: Bools) -> pd.DataFrame:
-        """The table, with t nearer and without sign. The `ignored` genes have no say in the tails."""
+        """The table with a smaller, unsigned t. The `ignored` genes have no say in the tails."""
         scores = np.where(ignored[self.genes, None], 0, self.scores)
         tails = fit_tails(scores, self.level, self.freedom)
         tails = tails[np.searchsorted(self.genes, self.table["gene"])]
@@ -56,7 +56,9 @@ def far_values(
     centred = values - np.nansum(values, axis=1, keepdims=True) / n
     squares = np.nansum(np.square(centred), axis=1, keepdims=True)
     variance = np.maximum(squares / (n - 1), least, dtype=float)[:, 0]
-    prior = moderate(variance, cell.counts[rows] - 1.0, [level, elsewhere[rows]])
+    # A few genes at one end must not bend the trend to themselves.
+    covariates = [each.clip(*np.quantile(each, [0.02, 0.98])) for each in (level, elsewhere[rows])]
+    prior = moderate(variance, cell.counts[rows] - 1.0, covariates)
     usual = prior.prior_variance[:, None].astype(np.float32)
     # Few genes, or few samples, cannot show that all variances are alike.
     worth = min(prior.prior_freedom, _MOST_PRIOR_DF, len(rows) / 5)

@@ -80,7 +80,8 @@ def _pooled(
     # Where lone far values are common, some genes have several by chance, and some are prone to it.
     found = np.bincount(genes[t > fence(n)], minlength=len(counts))
     lone = np.sort(t[(found[genes] == 1) & (k == 1)])
-    rate = (len(lone) - np.searchsorted(lone, t)) / max(np.sum((found == 0) & (counts > 0)), 1)
+    further = len(lone) - np.searchsorted(lone, t)
+    rate = (further - np.sqrt(further)) / max(np.sum((found == 0) & (counts > 0)), 1)
     chance = np.maximum(chance, np.minimum(rate, 1) ** k)
     # The shares 1 / (k (k - 1)) of the error rate add up to 1 over all k.
     far["p"] = np.where(k > 1, np.minimum(chance * k * (k - 1), 1), 1)

@@ -57,8 +57,9 @@ def deviations(matrix: Floats, samples: Ints, kind: str) -> Deviations:
         error = np.where(varies, 0, np.nan)
     least_sd = np.maximum(least_sd, error).astype(np.float32)
     by_level = np.flatnonzero(least_sd >= 0)[level[least_sd >= 0].argsort(kind="stable")]
-    for group in np.array_split(by_level, max(len(by_level) // _LIKE_GENES, 1)):
-        centred[group] /= sample_noise(centred[group])
+    if len(by_level):
+        for group in np.array_split(by_level, max(len(by_level) // _LIKE_GENES, 1)):
+            centred[group] /= sample_noise(centred[group])
     is_tested = (least_sd >= 0) & (genes.counts > 2)
     return Deviations(samples, centred, reads, genes.counts, level, least_sd, is_tested)
 

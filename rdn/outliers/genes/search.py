@@ -14,7 +14,7 @@ from rdn.options.genes import BarghashTests
 from rdn.outliers.genes.recurrence import NAMING_P, find_recurrences
 from rdn.outliers.genes.sorted_genes import MIN_VALUES
 from rdn.outliers.genes.table import Listed
-from rdn.outliers.shared_states import STRONG, SharedState, find_shared_states
+from rdn.outliers.shared_states import STRONG, find_shared_states
 from rdn.structure.dataset import Dataset
 from rdn.structure.describe import Structure
 from rdn.structure.participation import Purpose
@@ -32,33 +32,36 @@ def by_recurrence(
     cells, detection = _cells(data, structure), data.layer("detection")
     detected = None if detection is None else detection.T < _DETECTION_P
     found = find_recurrences(data.values.T, cells, data.kind, detected=detected, workers=workers)
-    adjusted, tested = benjamini_hochberg(found.p), np.count_nonzero(~np.isnan(found.p))
     data.notes.tell(
-        f"Tested {tested:,} of {len(adjusted):,} genes for outlying values, at a false discovery "
-        f"rate of {fdr:g}. Genes that are undetected or nearly constant are not tested."
+        f"Tested {np.isfinite(found.p).sum():,} of {len(found.p):,} genes for outlying values, at "
+        f"a false discovery rate of {fdr:g}. Undetected and nearly constant genes are not tested."
     )
-    is_listed, is_marker, findings = adjusted <= fdr, np.zeros(len(adjusted), bool), []
+    adjusted, is_marker, findings = benjamini_hochberg(found.p), np.zeros(len(found.p), bool), []
+    doubtful = np.flatnonzero((adjusted <= fdr) | (found.p <= NAMING_P))
+    outlying = found.outlying[doubtful]
     # Without sides, since two samples with each other's labels depart in opposite directions.
-    doubtful = np.flatnonzero(is_listed | (found.p <= NAMING_P))
-    for state in find_shared_states(found.outlying[doubtful] * np.int8(STRONG)):
-        genes = doubtful[state.genes]
-        if len(genes) > _MOST_LISTED:
-            is_marker[genes] = np.delete(found.outlying[genes], state.samples, 1).sum(axis=1) < 2
-        if is_marker[genes].any() or is_listed[genes].mean() > 0.5:
-            findings.append(_finding(data, state, genes[np.argsort(found.p[genes])]))
-    rows = np.flatnonzero(is_listed | is_marker)
+    for state in find_shared_states(outlying * np.int8(STRONG)):
+        is_explained = np.delete(outlying, state.samples, axis=1).sum(axis=1) < 2
+        genes = doubtful[np.union1d(state.genes, np.flatnonzero(is_explained))]
+        genes = genes[~is_marker[genes]]
+        is_marker[genes] = len(genes) > _MOST_LISTED
+        if is_marker[genes].any() or 2 * np.sum(adjusted[genes] <= fdr) > len(genes):
+            findings.append(_finding(data, state.samples, genes[np.argsort(found.p[genes])]))
+    # Among the discoveries, the markers would make room for false ones.
+    adjusted[~is_marker] = benjamini_hochberg(found.p[~is_marker])
+    rows = np.flatnonzero((adjusted <= fdr) | is_marker)
     columns = {"test": "recurrence", "pValue": found.p[rows], "padjust": adjusted[rows]}
     return Listed(cells, rows, found.outlying[rows], columns), np.flatnonzero(is_marker), findings
 
 
-def _finding(data: Dataset, state: SharedState, genes: Ints) -> StudyFinding:
+def _finding(data: Dataset, samples: Ints, genes: Ints) -> StudyFinding:
     names = data.symbols or [""] * len(data.rows)
     examples = dict.fromkeys(names[gene] or str(data.original.index[gene]) for gene in genes[:3])
     where = f"in {MARKERS}, and not " if len(genes) > _MOST_LISTED else ""
     return StudyFinding(
         Severity.NOTE,
         "Some samples are off in the same genes",
-        f"{listed([data.names[each] for each in state.samples], 10)} depart from their peers in "
+        f"{listed([data.names[each] for each in samples], 10)} depart from their peers in "
         f"the same {len(genes):,} genes, such as {in_words(examples)}. That is one finding about "
         f"those samples. The genes are {where}among the outlier genes.",
         "See what those samples share, such as a donor, a tissue, a batch or a wrong label.",
