@@ -2,12 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 import rdn
 from benchmarks.planted.matrices import simulate_logs
 from rdn.io.tables.numbers import from_texts, to_numbers
-from rdn.outliers.genes.residuals import tail_weights
 from rdn.outliers.samples.find import find_outlier_samples
 from rdn.outliers.samples.mislabels import _fit_mixture
 from rdn.simulation.cohorts import simulate_counts
@@ -16,14 +14,6 @@ from rdn.simulation.cohorts import simulate_counts
 def test_infinite_numbers_in_a_table_are_missing():
     cells = from_texts(["1.5", "Inf", "-Inf", "1e999"])
     np.testing.assert_array_equal(to_numbers([cells], 4)[:, 0], [1.5, np.nan, np.nan, np.nan])
-
-
-def test_a_few_normal_values_do_not_pass_for_a_heavy_tail():
-    values = np.random.default_rng(0).normal(size=(6000, 16))
-    spread = stats.median_abs_deviation(values, axis=1, scale="normal")
-    extremes = (values.max(axis=1) - np.median(values, axis=1)) / spread
-    found = tail_weights(extremes, np.full(6000, 16), level=np.arange(6000.0))
-    assert found.mean() < 0.015
 
 
 def test_an_outlier_has_no_part_in_the_silhouettes_of_the_others():

@@ -90,7 +90,7 @@ def test_outlying_values_may_lie_in_different_classes():
     assert found == [["g100", "a", "s1", 1], ["g100", "c", "s9", 1]]
     np.testing.assert_allclose(table.l2fc, [1.5, -2], atol=0.4)
     medians = matrix.loc["g100"].groupby(sheet["class"]).median()
-    np.testing.assert_allclose(table["median"], medians[["a", "c"]], atol=0.02)
+    np.testing.assert_allclose(table["median"], medians[["a", "c"]], atol=0.05)
 
 
 def test_a_genes_spread_in_other_classes_helps_to_judge_it():

@@ -41,11 +41,12 @@ def by_recurrence(
     outlying = found.outlying[doubtful]
     # Without sides, since two samples with each other's labels depart in opposite directions.
     for state in find_shared_states(outlying * np.int8(STRONG)):
-        is_explained = np.delete(outlying, state.samples, axis=1).sum(axis=1) < 2
-        genes = doubtful[np.union1d(state.genes, np.flatnonzero(is_explained))]
-        genes = genes[~is_marker[genes]]
-        is_marker[genes] = len(genes) > _MOST_LISTED
-        if is_marker[genes].any() or 2 * np.sum(adjusted[genes] <= fdr) > len(genes):
+        genes = doubtful[state.genes]
+        if len(genes) > _MOST_LISTED:
+            is_explained = np.delete(outlying, state.samples, axis=1).sum(axis=1) < 2
+            genes = np.union1d(genes, doubtful[is_explained])
+            is_marker[genes] = True
+        if len(genes) > _MOST_LISTED or np.mean(adjusted[genes] <= fdr) > 0.5:
             findings.append(_finding(data, state.samples, genes[np.argsort(found.p[genes])]))
     # Among the discoveries, the markers would make room for false ones.
     adjusted[~is_marker] = benjamini_hochberg(found.p[~is_marker])
