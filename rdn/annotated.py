@@ -48,6 +48,7 @@ class Contents(TypedDict, total=False):
     combination: dict[str, Any]  # the settings
     # Of the search for outlier genes
     genes: pd.DataFrame
+    marker_genes: pd.DataFrame
     gene_settings: dict[str, Any]
     # Of the search for aberrant values; the tables are the files of their names
     aberrant: dict[str, Any]  # the settings
