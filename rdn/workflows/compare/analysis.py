@@ -24,6 +24,7 @@ from rdn.structure.describe import EXPRESSED_SEX, Structure, known_columns
 from rdn.structure.fingerprints import take_fingerprints
 from rdn.structure.transform import check_brightness
 from rdn.workflows.compare.genes import representatives
+from rdn.workflows.compare.groups import contrast_groups
 from rdn.workflows.compare.messages import log_counts, tell_of_plan
 from rdn.workflows.outcome import Analysis, Outcome, require
 from rdn.workflows.review import review_study
@@ -77,6 +78,7 @@ def compare_groups(data: Dataset, structure: Structure, options: CompareOptions)
 
     def add_to(whole: AnnotatedMatrix, rows: Ints) -> None:
         comparison.add_to(whole, rows, data.sheet.columns.tolist())
+        whole.uns["contrast_groups"] = contrast_groups(plan, sheet)
         review.add_to(whole, rows)
         if sets:
             sets.add_to(whole, rows)
@@ -224,7 +226,7 @@ class Comparison:
         columns = [renamed.get(name, name) for name in self.summary["column"]]
         whole.uns["compare"] = table.reset_index(drop=True)
         whole.uns["contrasts"] = self.summary.assign(column=columns)
-        whole.uns["comparison"] = self.settings
+        whole.uns["comparison"] = self.settings | {"columns": list(self.plan.design.sheet)}
         whole.obs["compare_weight"] = self.weights.to_numpy()
         for name, column in self.plan.design.sheet.items():
             if renamed.get(str(name), name) not in whole.obs:
