@@ -1,4 +1,4 @@
-"""The peers for speed: R's ``affy::just.rma`` and ``affy::mas5``, on the very probes that rdn uses."""
+"""The peers for speed: R's ``affy::just.rma`` and ``affy::mas5``, on the probes that rdn uses."""
 
 import shutil
 import subprocess
