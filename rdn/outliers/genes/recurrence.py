@@ -73,8 +73,9 @@ def _pooled(
     """All far values, each with the p-value of it and its gene's further ones; and the genes'."""
     far = pd.concat(cell.with_tails_drawn_in(ignored) for cell in cells)
     far = far.sort_values(["gene", "t", "df"], ascending=False, ignore_index=True)
-    genes, t, by_gene = far["gene"].to_numpy(), far["t"].to_numpy(), far.groupby("gene")
-    k, df, n = by_gene.cumcount().to_numpy() + 1, by_gene["df"].cummin().to_numpy(), counts[genes]
+    genes, t = far["gene"].to_numpy(), far["t"].to_numpy()
+    k, n = far.groupby("gene").cumcount().to_numpy() + 1, counts[genes]
+    df = k / (1 / far["df"]).groupby(genes).cumsum().to_numpy()  # their harmonic mean
     sets = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
     chance = np.exp(np.minimum(_log_chance(t, k, df) + sets, 0))
     # Where lone far values are common, some genes have several by chance, and some are prone to it.
