@@ -12,7 +12,6 @@ from benchmarks.planted.gene_nulls import NULLS, UNEQUAL_CLASSES, in_classes
 from rdn.errors import InputError
 from rdn.false_discovery import benjamini_hochberg
 from rdn.outliers.genes import recurrence, residuals
-from rdn.outliers.genes.dispersion import dispersion_prior, log_chance_of_counts
 from rdn.outliers.genes.recurrence import find_recurrences
 from rdn.outliers.genes.table import COLUMNS
 from rdn.structure.transform import transform
@@ -184,15 +183,6 @@ def test_widely_dispersed_counts_keep_the_error_rate():
     counts = draw(np.random.default_rng(0), (2000, 12))
     counts[0] = np.r_[224, 336, np.zeros(10)]  # One such gene in 10,000 is this dispersed.
     assert not listed_genes(transform(counts.T, "counts")[0].T, "counts").any()
-
-
-@pytest.mark.parametrize("dispersion", [0.05, 1, 5])
-def test_the_chance_of_counts_holds_for_negative_binomial_ones(dispersion):
-    shape = 1 / dispersion
-    counts = np.random.default_rng(0).negative_binomial(shape, shape / (shape + 300), (4000, 12))
-    prior, genes = dispersion_prior(counts), np.arange(4000)
-    chances = np.exp(log_chance_of_counts(counts, genes, np.full(4000, 11), prior))
-    assert 0.005 < np.mean(chances < 0.01) < 0.03  # 1% on each side
 
 
 def test_undetected_values_do_not_stand_out():

@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from rdn.arrays import Bools, Floats, Ints, blocks
 from rdn.compute.workers import Workers
 from rdn.moderation import moderate
-from rdn.outliers.genes.dispersion import dispersion_prior, log_chance_of_counts
 from rdn.outliers.genes.residuals import Deviations
 from rdn.outliers.level_noise import as_t_scores, fit_tails
 
@@ -24,7 +23,7 @@ _MOST_PRIOR_DF = 20
 _VALUES_AT_ONCE = 2**18
 
 
-def fence(counts: Ints) -> Floats:
+def fence(counts: Ints | Floats) -> Floats:
     """The distance from which one of so many values is far."""
     return np.asarray(-ndtri(_STRAY_VALUES / 2 / counts))
 
@@ -72,7 +71,6 @@ def far_values(
     some = np.arange(len(rows) * width).reshape(-1, width) % len(cell.samples)
     alone = np.take_along_axis(centred, some, axis=1) * np.sqrt(n / (n - 1))
     scores = alone / spread(slice(None), squares - alone**2, n - 1)
-    dispersions = None if cell.reads is None else dispersion_prior(cell.reads[rows])
 
     def search(genes: slice) -> pd.DataFrame:
         order = np.argsort(np.abs(values[genes]), axis=1)  # Missing values go last.
@@ -81,15 +79,8 @@ def far_values(
         mean = np.cumsum(ordered[:, :-1], axis=1) / m
         rest = np.cumsum(ordered[:, :-1] ** 2, axis=1) - m * mean**2
         distance = np.abs(ordered[:, 1:] - mean) / spread(genes, rest, m)
-        limit = fence(cell.counts[rows[genes]])
-        gene, cut = np.nonzero((2 * m > size) & (distance > limit[:, None]))
-        t = np.zeros(distance.shape, np.float32)
-        t[gene, cut] = distance[gene, cut] * np.sqrt(m[cut] / size[gene, 0])  # The mean errs too.
-        if cell.reads is not None and dispersions is not None:
-            reads = np.take_along_axis(cell.reads[rows[genes]], order, axis=1).astype(float)
-            log_p = log_chance_of_counts(reads, gene, cut + 1, dispersions)
-            each = np.exp(log_p / (size[gene, 0] - m[cut])).clip(1e-30)
-            t[gene, cut] = np.minimum(t[gene, cut], -stdtrit(cut + worth, each / 2))
+        is_far = (2 * m > size) & (distance > fence(size))
+        t = np.where(is_far, distance * np.sqrt(m / size), 0)  # The mean of the rest errs too.
         # Far values hide each other, so each lies at least as far out as a nearer one.
         t = np.maximum.accumulate(t, axis=1)
         gene, cut = np.nonzero((t > 0) & (m < size))

@@ -5,7 +5,8 @@ The far values of all cells are pooled. If the kth furthest of a gene's n values
     p(k) = C(n, k) E[(2 Φ(-t S))^k], where S² is χ² over its degrees of freedom,
 
 is the chance that any k values lie that far out. The gene's p-value is the least k (k - 1) p(k).
-All matrices are (genes, samples).
+It errs on the large side, and is 1 for a gene without two far values. Matrices are
+(genes, samples).
 """
 
 from collections.abc import Sequence
@@ -52,7 +53,7 @@ def find_recurrences(
         if part.is_tested.any():
             counts += part.counts * part.is_tested
             searched.append(far_values(part, elsewhere, detected, workers))
-    outlying, p = np.zeros(values.shape, bool), np.where(counts > 4, 1, np.nan)
+    outlying, p = np.zeros(values.shape, bool), np.where(counts > 4, 1, np.nan)  # at most
     if detected is not None:  # Undetected genes still show what background is like.
         p[detected[:, np.concatenate(cells)].sum(axis=1) < 2] = np.nan
     if not searched:
@@ -73,20 +74,20 @@ def _pooled(
     """All far values, each with the p-value of it and its gene's further ones; and the genes'."""
     far = pd.concat(cell.with_tails_drawn_in(ignored) for cell in cells)
     far = far.sort_values(["gene", "t", "df"], ascending=False, ignore_index=True)
-    genes, t = far["gene"].to_numpy(), far["t"].to_numpy()
-    k, n = far.groupby("gene").cumcount().to_numpy() + 1, counts[genes]
-    df = k / (1 / far["df"]).groupby(genes).cumsum().to_numpy()  # their harmonic mean
-    sets = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+    far["k"] = far.groupby("gene").cumcount() + 1
+    far["df"] = far["k"] / (1 / far["df"]).groupby(far["gene"]).cumsum()  # their harmonic mean
+    found = np.bincount(far["gene"][far["t"] > fence(counts[far["gene"]])], minlength=len(p))
+    lone = np.sort(far["t"][(found[far["gene"]] == 1) & (far["k"] == 1)])
+    genes, t, k, df = (far[name][far["k"] > 1].to_numpy() for name in ("gene", "t", "k", "df"))
+    sets = gammaln(counts[genes] + 1) - gammaln(k + 1) - gammaln(counts[genes] - k + 1)
     chance = np.exp(np.minimum(_log_chance(t, k, df) + sets, 0))
     # Where lone far values are common, some genes have several by chance, and some are prone to it.
-    found = np.bincount(genes[t > fence(n)], minlength=len(counts))
-    lone = np.sort(t[(found[genes] == 1) & (k == 1)])
     further = len(lone) - np.searchsorted(lone, t)
     rate = (further - np.sqrt(further)) / max(np.sum((found == 0) & (counts > 0)), 1)
-    chance = np.maximum(chance, np.minimum(rate, 1) ** k)
     # The shares 1 / (k (k - 1)) of the error rate add up to 1 over all k.
-    far["p"] = np.where(k > 1, np.minimum(chance * k * (k - 1), 1), 1)
-    least = far.groupby("gene")["p"].min().reindex(range(len(p)), fill_value=1)
+    chance = np.maximum(chance, np.minimum(rate, 1) ** k) * k * (k - 1)
+    far["p"] = pd.Series(chance, far.index[far["k"] > 1])
+    least = far.groupby("gene")["p"].min().reindex(range(len(p))).fillna(1)
     return far, np.minimum(p, least.to_numpy())
 
 

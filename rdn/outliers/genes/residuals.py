@@ -23,7 +23,6 @@ _LN2 = np.float32(np.log(2))
 class Deviations(NamedTuple):
     samples: Ints  # the cell's columns in the whole matrix
     values: Floats  # in units of each sample's noise
-    reads: Floats | None  # for counts, and for what is like them
     # The rest are per gene.
     counts: Ints  # of its known values
     level: Floats  # its median
@@ -34,7 +33,6 @@ class Deviations(NamedTuple):
 def deviations(matrix: Floats, samples: Ints, kind: str) -> Deviations:
     """The `matrix` has logarithms, or beta values for the `kind` methylation."""
     values = matrix[:, samples]
-    reads = np.exp2(values) - 1 if kind in ("counts", LIKE_COUNTS) else None
     if kind == "methylation":
         values = log_values(values, "logit")[0]
     values = np.ascontiguousarray(values, np.float32)
@@ -61,7 +59,7 @@ def deviations(matrix: Floats, samples: Ints, kind: str) -> Deviations:
         for group in np.array_split(by_level, max(len(by_level) // _LIKE_GENES, 1)):
             centred[group] /= sample_noise(centred[group])
     is_tested = (least_sd >= 0) & (genes.counts > 2)
-    return Deviations(samples, centred, reads, genes.counts, level, least_sd, is_tested)
+    return Deviations(samples, centred, genes.counts, level, least_sd, is_tested)
 
 
 def spread_elsewhere(cells: list[Deviations]) -> Floats:
