@@ -19,6 +19,9 @@ from rdn.differential.linear_model import orthonormal
 from rdn.moderation import Posterior, moderate
 
 _MOST_SPREADS = 4  # A larger effect counts as this large, so that one gene does not make a finding.
+# Groups that differ by chance along a main axis of the samples spread the genes up to this much.
+# That moves whole sets, so only an excess beyond it counts as known.
+_BEYOND_CHANCE = 2
 _LEAST_ERRATIC = 0.01  # the density, per unit of log variance, of sets that are like no other
 _SETS_FOR_TREND = 30
 
@@ -56,17 +59,18 @@ def compete(effects: Floats, residuals: Floats, members: csr_array) -> SetTests:
         members @ (each - each.mean(axis=1, keepdims=True)).T / weights[:, None]
         for each in (bounded, residuals)
     )
-    excess = max(bounded.var(axis=1).mean() - residuals.var(axis=1).mean(), 0) / weights
-    squares = np.square(scores).mean(axis=1)
-    p_values = [
-        kind.chance * fdtrc(len(effects), kind.freedom, squares / (kind.variance + excess))
-        for kind in _variances(by_chance, members)
-    ]
+    spread, noise = (each.var(axis=1).mean() for each in (bounded, residuals))
+    excess, sure = (max(spread - times * noise, 0) / weights for times in (1, _BEYOND_CHANCE))
+    squares, p_values = np.square(scores).mean(axis=1), np.zeros(len(sizes))
+    for kind in _variances(by_chance, members):
+        variance = kind.variance + excess
+        freedom = kind.freedom * np.square(variance / (variance - sure))  # Satterthwaite's
+        p_values += kind.chance * fdtrc(len(effects), freedom, squares / variance)
     drivers = []
     for score, genes in zip(scores, np.split(members.indices, members.indptr[1:-1]), strict=True):
         pulls = score @ effects[:, genes]
         drivers.append(genes[np.argsort(-pulls)[: (pulls > np.linalg.norm(score)).sum()]])
-    return SetTests(scores, np.sum(p_values, axis=0), drivers)
+    return SetTests(scores, p_values, drivers)
 
 
 def _variances(by_chance: Floats, members: csr_array) -> list[Posterior]:

@@ -49,7 +49,9 @@ class SetResults:
 def compare_sets(data: Dataset, found: GeneTable, sources: list[StrPath]) -> SetResults:
     labels, rows = representatives(data)
     sets = find_sets(sources, data.genes.iloc[rows])
-    parts = [_tabulate(found, k, sets, labels, rows) for k in range(len(found.fit.plan.contrasts))]
+    parts = [
+        tabulate_sets(found, k, sets, labels, rows) for k in range(len(found.fit.plan.contrasts))
+    ]
     table = pd.DataFrame([row for part in parts for row in part], columns=_COLUMNS)
     _tell_of(table, len(sets), data.notes)
     members = {name: rows[each] for name, each in sets.items()}
@@ -107,7 +109,7 @@ def _read(source: StrPath, symbols: list[str]) -> dict[str, set[str]]:
     return load_ontology(*fetch_go(species), electronic=True).gene_sets()
 
 
-def _tabulate(
+def tabulate_sets(
     found: GeneTable, number: int, sets: dict[str, Ints], labels: Strings, rows: Ints
 ) -> list[tuple[Any, ...]]:
     """The rows for one contrast, the best first. The genes are those with an adjusted p-value."""
