@@ -24,7 +24,7 @@ def examples(page):
         ("docs/report.md", ["pca.pdf"]),
         (
             "docs/tutorial.md",
-            ["chips.png", "gesd/genes.tsv", "new/qc.tsv", "by-sex/compare.tsv", "genes.rnk"],
+            ["chips.png", "gesd/genes.tsv", "new/qc.tsv", "pathways/gene_sets.tsv"],
         ),
     ],
 )
@@ -35,9 +35,11 @@ def test_examples_run(cli, study, geo, monkeypatch, page, made):
     Path("sexes.tsv").write_text("sample\tclass\n" + "".join(sexes))
     pairs = (f"GSM{n}\t{['after', 'before'][n % 2]}\t{(n + 1) // 2}\n" for n in range(1, 7))
     Path("pairs.tsv").write_text("sample\tclass\tpatient\n" + "".join(pairs))
+    sets = ("\t".join([str(k), "", *(f"G{n}" for n in range(k, 500, 20))]) for k in range(20))
+    Path("ReactomePathways.gmt").write_text("\n".join(sets))
     Path("my-study").symlink_to("brain")
     for language, code in examples(page):
-        if language == "python" and "import gseapy" not in code:
+        if language == "python":
             exec(code, {})
         for line in re.findall("^rdn (.*)", code, re.M):
             assert not cli(*shlex.split(line, comments=True)).error, line
