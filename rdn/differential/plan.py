@@ -14,7 +14,8 @@ from rdn.differential.formula import Columns, Formula
 from rdn.differential.requests import Request, is_expression, read_requests
 from rdn.differential.syntax import Name
 from rdn.errors import InputError
-from rdn.io.tables.columns import as_adjusted, has_labels
+from rdn.io.tables.columns import Column, as_adjusted, has_labels
+from rdn.structure.columns import Relation, relation
 from rdn.structure.units import is_counter
 
 
@@ -137,8 +138,25 @@ def _with_numbered_labels(
             name not in asked if asked else len(formula.columns) > 1 and is_counter(sheet[name])
         )
         if may_be and formula.factors_of(name) == {Name(name)}:
-            sheet[name] = as_adjusted(sheet[name])
+            labels = as_adjusted(sheet[name])
+            if has_labels(labels) and not _measures_units(sheet[name], sheet, asked):
+                sheet[name] = labels
     return sheet
+
+
+def _measures_units(column: Column, sheet: pd.DataFrame, asked: Collection[str]) -> bool:
+    """Whether numbers repeat only as a donor's age does, with each of the donor's arrays."""
+    if has_labels(column) or is_counter(column):
+        return False
+    others = [each for name, each in sheet.items() if name != column.name and name not in asked]
+    has_owners = any(
+        each.dropna().duplicated().mean() > 0.2
+        and (has_labels(each) or is_counter(each))
+        and relation(each, column) in (Relation.NESTED, Relation.SAME)
+        for each in others
+    )
+    # Batches and pairs are shared by the groups that are compared.
+    return has_owners and any(sheet[name].groupby(column).nunique().median() < 2 for name in asked)
 
 
 def _block(typed: str | None, formula: Formula, known: Columns) -> tuple[str, ...] | None:

@@ -35,8 +35,13 @@ class _Likeness(NamedTuple):
 
 def unit_codes(columns: pd.DataFrame) -> Ints:
     """A number for each unit. A sample that lacks a label is a unit of its own."""
-    alone = np.where(columns.isna().any(axis=1), np.arange(len(columns)), -1)
-    return combined(pd.DataFrame({"label": combined(columns), "alone": alone}))
+    codes = np.array([_codes(column) for _, column in columns.items()])
+    return np.unique(codes, axis=1, return_inverse=True)[1].ravel()
+
+
+def _codes(column: Column) -> Ints:
+    codes = pd.factorize(column)[0]
+    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
 
 
 def is_counter(column: Column) -> bool:
@@ -109,9 +114,10 @@ def _repeats(column: Column) -> bool:
 def _is_nested(column: Column, compared: Column) -> bool:
     if not has_labels(compared):
         return relation(column, compared) in (Relation.NESTED, Relation.SAME)
-    units = pd.Series(unit_codes(column.to_frame()), column.index)
-    sizes = units.groupby(compared, observed=True).nunique()
-    return relation(units, compared) is Relation.NESTED and sizes.min() > 1
+    levels = compared.cat.codes.to_numpy()
+    units, levels = np.unique([_codes(column), levels], axis=1)
+    units, levels = units[levels >= 0], levels[levels >= 0]
+    return len(set(units)) == len(units) and np.unique(levels, return_counts=True)[1].min() > 1
 
 
 def _spells_cells(values: Floats, column: Column, parent: Column, others: list[Column]) -> bool:
@@ -185,7 +191,7 @@ def _likeness(
 
 
 def _coded(column: Column) -> Floats:
-    codes = unit_codes(column.to_frame())
+    codes = _codes(column)
     return np.eye(codes.max() + 1)[codes]
 
 

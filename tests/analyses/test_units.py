@@ -154,6 +154,14 @@ def test_a_unit_can_be_nested_in_a_number_or_in_the_sides_of_a_contrast():
     assert unit_of(columns, {"mouse": 1}, contrast="agut - alung") is None
 
 
+@pytest.mark.parametrize("block", [None, "mouse"])
+def test_an_age_that_repeats_with_each_array_of_a_mouse_stays_a_slope(block):
+    ages, years = np.repeat([31, 52, 38, 61, 29, 52, 44, 47], 3), 2000 + MICE["number"]
+    sheet = typed_sheet(pd.DataFrame(MICE | {"age": ages, "year": years}))
+    design = planned(sheet, "~ class + age + year", block=block).design
+    assert design.describe() == "class has 2 levels, age is a number and year has 4 levels"
+
+
 def test_a_nested_column_of_no_effect_is_seldom_taken():
     assert sum(bool(unit_of(MICE, {}, seed=seed)) for seed in range(30)) <= 2
 

@@ -135,6 +135,7 @@ def check_early(arrays: "Arrays", classes: Classes, options: CompareOptions) -> 
     sheet, measured, class_column = known_columns(stated, headers, classes)
     known = Columns(list(dict.fromkeys([*sheet.columns, *MEASURES])), class_column)
     used = {known.look_up(word) for words in question.contrasts for word in words[0].split(":")}
+    used.add(known.look_up(question.block or ""))
     used.update(Formula.parse(question.design, known).columns if question.design else ())
     if used <= {*sheet.columns, None}:  # Otherwise the design needs measures that the fit gives.
         make_plan(question, _as_stated(sheet, stated, class_column), class_column, measured)
