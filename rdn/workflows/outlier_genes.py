@@ -72,7 +72,9 @@ def genes_command(options: GenesCommand) -> pd.DataFrame:
             with writing(folder, GENES, options, gathered) as staged:
                 if options.clean:
                     write_cleaned(staged(_CLEANED), _cleaned(loaded.as_read, table))
-        return with_source(table, gathered)
+        table = with_source(table, gathered)
+        table.attrs["markers"] = outcome.tables[MARKERS].gene.unique().tolist()
+        return table
 
 
 def _cleaned(matrix: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:

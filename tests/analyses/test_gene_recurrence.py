@@ -134,6 +134,7 @@ def test_many_genes_that_are_off_in_the_same_samples_are_one_finding(sides, tmp_
     markers = pd.read_csv(tmp_path / "marker_genes.tsv", sep="\t")
     assert set(range(1, 81)) <= set(markers.row)
     assert len(markers) < 85
+    assert table.attrs["markers"] == markers.gene.tolist()
     sentence = f"s3, s7, s11 depart from their peers in the same {len(markers)} genes"
     for text in (caplog.text, *((tmp_path / k).read_text() for k in ("genes.json", "report.html"))):
         assert sentence in text

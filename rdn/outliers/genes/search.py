@@ -70,7 +70,7 @@ def _finding(data: Dataset, samples: Ints, genes: Ints) -> StudyFinding:
 
 
 def _cells(data: Dataset, structure: Structure) -> list[Ints]:
-    """Those of two samples or more. Two values must be able to be a minority of their cells."""
+    """The cells that have replicates. Two values must be able to be minorities of theirs."""
     is_grouped, numbers = structure.groups >= 0, structure.cells
     # A whole class can be too small to be a group, and is then no set of strays.
     is_own_class = ~np.isin(numbers, numbers[is_grouped]) & any(data.classes.labels)
