@@ -77,12 +77,12 @@ def outlier_samples(options: SamplesCommand) -> "DataFrame":
 
 @taking(GenesCommand)
 def outlier_genes(options: GenesCommand) -> "DataFrame":
-    """Find genes with two or more outlying values in a class, and say which may be biology.
+    """Find genes with two or more values far from their peers', and say which may be biology.
 
     Returns
     -------
     ``genes.tsv``: a row per outlier gene and class, the strongest first, whose ``decision`` is
-    ``keep`` or ``remove``.
+    ``keep`` or ``remove``. Its ``attrs["markers"]`` names the genes of ``marker_genes.tsv``.
     """
     from rdn.workflows.outlier_genes import genes_command
 

@@ -25,12 +25,12 @@ def load_functions(genes: pd.DataFrame, sources: FunctionSources) -> GeneFunctio
         name: genes for path in as_paths(sources.pathways) for name, genes in read_gmt(path).items()
     }
     members |= fetch_kegg(sources.kegg.lower()) if sources.kegg else {}
-    functions = GeneFunctions(_gene_names(genes), ontology, members)
+    functions = GeneFunctions(gene_names(genes), ontology, members)
     _check_covered(functions, genes.index[0])
     return functions
 
 
-def _gene_names(genes: pd.DataFrame) -> list[list[str]]:
+def gene_names(genes: pd.DataFrame) -> list[list[str]]:
     """Each row's gene by its known names, best first."""
     rows = genes.index.tolist()
     if len(genes.columns):
