@@ -42,7 +42,7 @@ def tell_of_plan(data: Dataset, structure: Structure, plan: Plan, scale: Scale) 
     if scale is Scale.EXPRESSION:
         notes.tell(
             "This result has no signal scale, so the fold changes are those of its expression. "
-            "They understate the changes of dim genes."
+            "They are unreliable for dim genes."
         )
     if not design.has_replicates:
         notes.warn("The design has no replicates, so there are fold changes but no p-values.")
