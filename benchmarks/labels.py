@@ -6,7 +6,8 @@ The constants were chosen with other seeds.
 
 import logging
 from collections.abc import Iterator
-from itertools import islice
+from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -16,39 +17,91 @@ import rdn
 from benchmarks.planted.matrices import tissue_study
 from benchmarks.support.markdown import print_header, print_row
 from benchmarks.support.real_data import TABLE, data_folder
+from benchmarks.support.samples import dataset
+from rdn.options.samples import SampleOptions
 from rdn.options.shared import MatrixOptions
-from rdn.outliers.samples.find import find_outlier_samples
+from rdn.outliers.samples.find import judge_by_class
+from rdn.structure.describe import describe
 from rdn.workflows.matrix_input import load_matrix, search_dataset
 
-DESIGNS = [
-    *((2, 2), (2, 3), (2, 5), (4, 3), (3, 5), (8, 2), (15, 3), (20, 2), (20, 5)),
-    *((2, 6), (2, 8), (2, 25), (8, 7)),
-]
+DESIGNS = [(2, 2), (2, 3), (2, 5), (4, 3), (15, 3), (2, 6), (2, 8), (2, 25), (8, 7)]
 SWAP_DESIGNS = {
     4: [(2, 3), (2, 5), (4, 3), (15, 3)],
     2: [(2, 3), (2, 5), (4, 3), (2, 8)],
     1: [(2, 5), (2, 8), (2, 15)],
 }
+LINES, PAIRS = [(2, 2), (2, 3), (3, 3)], [3, 4, 8]
+NOISY = [(1, 6), (2, 6), (1, 12), (3, 12)]
 SIZES = [3, 4, 6, 12, 40]
 SIMULATED_SIZES = [*SIZES, 200, 1000]
 STUDIES = 100
-SMALL, SMALL_STUDIES = 6, 1000  # Designs of so few samples come nearest to the stated rates.
+SMALL, SMALL_STUDIES = 6, 300  # Designs of so few samples come nearest to the stated rates.
 GENES = 2000
 Study = tuple[np.ndarray, np.ndarray]  # (samples, genes), and the right classes
 
 
-def search(values: np.ndarray, classes: np.ndarray) -> pd.DataFrame:
-    return find_outlier_samples(values, list(map(str, classes))).table
+def search(values: np.ndarray, classes: np.ndarray, sheet: dict | None = None) -> pd.DataFrame:
+    data = dataset(values, classes, sheet)
+    return judge_by_class(data.values, describe(data), SampleOptions())
 
 
-def drawn(pool: np.ndarray, classes: int, size: int, effect: float, rng) -> Iterator[Study]:
-    """Real samples of one tissue. Each class moves a tenth of the genes by about `effect`."""
+def shifts(count: int, genes: int, effect: float, rng: np.random.Generator) -> np.ndarray:
+    """Each moves a tenth of the genes by about `effect`."""
+    return rng.normal(0, effect, (count, genes)) * (rng.random((count, genes)) < 0.1)
+
+
+def drawn(pool: np.ndarray, classes: int, size: int, effects: tuple, rng) -> Iterator[Study]:
+    """Real samples of one tissue, whose classes differ by each of the `effects` in turn."""
     labels = np.repeat(np.arange(classes), size)
     studies = SMALL_STUDIES if len(labels) <= SMALL else STUDIES
-    for _ in range(studies if len(labels) <= len(pool) else 0):
-        shape = (classes, pool.shape[1])
-        shifts = rng.normal(0, effect, shape) * (rng.random(shape) < 0.1)
-        yield rng.choice(pool, len(labels), replace=False) + shifts[labels], labels
+    for effect in islice(cycle(effects), studies if len(labels) <= len(pool) else 0):
+        moved = shifts(classes, pool.shape[1], effect, rng)
+        yield rng.choice(pool, len(labels), replace=False) + moved[labels], labels
+
+
+def factorial(pool: np.ndarray, lines: int, size: int, effect: float, rng) -> tuple:
+    """Cell lines that lie far apart, each with two classes and a response of its own."""
+    cells, genes = np.repeat(np.arange(2 * lines), size), pool.shape[1]
+    moved = shifts(lines, genes, 5, rng)[cells // 2] + shifts(2 * lines, genes, effect, rng)[cells]
+    values = rng.choice(pool, len(cells), replace=False) + moved
+    return values, cells % 2, {"line": [f"line {each}" for each in cells // 2]}
+
+
+def paired(pool: np.ndarray, pairs: int, effect: float, rng) -> tuple:
+    """Donors with a sample in each class, which differ 0.4 times as much as the donors do."""
+    donors, classes = np.divmod(np.arange(2 * pairs), 2)
+    own, noise = np.split(rng.choice(pool, 3 * pairs, replace=False), [pairs])
+    values = own[donors] + 0.4 * (noise - pool.mean(axis=0))
+    values += shifts(2, pool.shape[1], effect, rng)[classes]
+    return values, classes, {"donor": [f"donor {each}" for each in donors]}
+
+
+def second_factors(pool: np.ndarray, rng: np.random.Generator) -> None:
+    """The swap is within the first line or donor."""
+    designs = [(f"{k} lines x 2 x {n}", partial(factorial, pool, k, n), 3) for k, n in LINES]
+    designs += [(f"{n} pairs", partial(paired, pool, n), 1) for n in PAIRS]
+    print_header("Design", "Studies with a flag", "without the sheet", "Swapped samples found")
+    for name, make, effect in designs:
+        sound = [make(each, rng) for each in (0, 0.5) * (STUDIES // 2)]
+        rates = [np.mean([any(search(*k[:n]).flag != "ok") for k in sound]) for n in (3, 2)]
+        found = []
+        for values, labels, sheet in (make(effect, rng) for _ in range(STUDIES // 2)):
+            pair = [0, labels.argmax()]
+            labels[pair] = labels[pair[::-1]]
+            found.append(search(values, labels, sheet).flag[pair] == "mislabeled")
+        print_row(name, *(f"{each:.0%}" for each in (*rates, np.mean(found))))
+
+
+def noisy_samples(pool: np.ndarray, rng: np.random.Generator) -> None:
+    print_header("Noisy samples found", *(f"{k} of {n}" for k, n in NOISY))
+    shares = []
+    for count, size in NOISY:
+        found = []
+        for values, labels in islice(drawn(pool, 1, size, (0,), rng), STUDIES):
+            values[:count] += rng.normal(0, 0.55, values[:count].shape)
+            found.append(search(values, labels).flag[:count] == "outlier")
+        shares.append(f"{np.mean(found):.0%}")
+    print_row("", *shares)
 
 
 def share_flagged(studies: Iterator[Study], flag: str) -> str:
@@ -59,16 +112,15 @@ def share_flagged(studies: Iterator[Study], flag: str) -> str:
 def false_mislabels(pools: dict[str, np.ndarray], rng: np.random.Generator) -> None:
     print_header("Studies with a mislabel", *(f"{k} x {n}" for k, n in DESIGNS))
     for name, pool in pools.items():
-        for effect in (0, 0.5):
-            shares = (share_flagged(drawn(pool, *d, effect, rng), "mislabeled") for d in DESIGNS)
-            print_row(f"{name}, effect {effect}", *shares)
+        shares = (share_flagged(drawn(pool, *d, (0, 0.5), rng), "mislabeled") for d in DESIGNS)
+        print_row(name, *shares)
 
 
 def false_outliers(pools: dict[str, np.ndarray], rng: np.random.Generator) -> None:
     designs = [(1, size) for size in SIZES] + [(2, 3), (4, 3), (15, 3)]
     print_header("Studies with an outlier", *(f"{k} x {n}" for k, n in designs))
     for name, pool in pools.items():
-        print_row(name, *(share_flagged(drawn(pool, *d, 0, rng), "outlier") for d in designs))
+        print_row(name, *(share_flagged(drawn(pool, *d, (0,), rng), "outlier") for d in designs))
     print_header("Simulated studies with an outlier", *map(str, SIMULATED_SIZES))
     print_row("", *(share_flagged(simulated(size), "outlier") for size in SIMULATED_SIZES))
 
@@ -104,7 +156,7 @@ def calibration(pool: np.ndarray, rng: np.random.Generator) -> None:
         swapped(study, rng) if rng.random() < 0.1 else search(*study).assign(wrong=False)
         for design in [(2, 3), (2, 5), (4, 3), (6, 2), (2, 15)]
         for effect in (0, 1, 2, 4)
-        for study in islice(drawn(pool, *design, effect, rng), STUDIES)
+        for study in islice(drawn(pool, *design, (effect,), rng), STUDIES)
     ]
     table = pd.concat(tables, ignore_index=True)
     bins = pd.cut(
@@ -151,9 +203,11 @@ def main(affy: Path) -> None:
     studies = {name: [study] * 40 for name, study in real.items()}
     for effect, designs in SWAP_DESIGNS.items():
         for classes, size in designs:
-            cases = islice(drawn(pools["GTEx"], classes, size, effect, rng), STUDIES)
+            cases = islice(drawn(pools["GTEx"], classes, size, (effect,), rng), STUDIES)
             studies[f"GTEx, {classes} x {size}, effect {effect}"] = list(cases)
     swaps(studies, rng)
+    second_factors(pools["GTEx"], rng)
+    noisy_samples(pools["Brains without GSM317667"], rng)
     calibration(pools["GTEx"], rng)
 
 

@@ -16,7 +16,7 @@ import pandas as pd
 import rdn
 from benchmarks.planted.matrices import tissue_study
 from benchmarks.support.markdown import print_header, print_row
-from rdn.outliers.samples.find import find_outlier_samples
+from benchmarks.support.samples import search
 from rdn.simulation import matrices
 from rdn.simulation.matrices import sds, with_bad_samples
 
@@ -33,7 +33,7 @@ def score_samples(
     scores = []
     for seed in seeds:
         matrix, sheet = study(seed=seed)
-        table = find_outlier_samples(matrix.to_numpy().T, sheet["class"].tolist(), rule=rule).table
+        table = search(matrix.to_numpy().T, sheet["class"].tolist(), rule=rule).table
         truth = np.array([planted.get(number + 1, "ok") for number in range(len(table))])
         found = np.sum((table.flag == truth) & (truth != "ok"))
         false = np.sum((table.flag != "ok") & (truth == "ok"))

@@ -20,13 +20,13 @@ from benchmarks.planted.matrices import tissue_study
 from benchmarks.support import scipy_loop
 from benchmarks.support.markdown import print_header, print_row
 from benchmarks.support.real_data import data_folder
+from benchmarks.support.samples import search
 from benchmarks.support.timing import describe_machine
 from rdn.compute.workers import start_workers
 from rdn.options.genes import BarghashTests
 from rdn.outliers.genes.barghash import TESTS, flag_values
 from rdn.outliers.genes.gene_ontology import load_ontology
 from rdn.outliers.genes.similarity import gene_similarity
-from rdn.outliers.samples.find import find_outlier_samples
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -82,7 +82,7 @@ def samples() -> None:
     peer = seconds(lambda: linkage(pdist(by_row), "average"))
     compare(
         "Samples, 20,000 x 5,000",
-        lambda: find_outlier_samples(values, classes),
+        lambda: search(values, classes),
         "`pdist` + `linkage`",
         peer,
     )

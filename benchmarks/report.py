@@ -16,7 +16,7 @@ from anndata import AnnData
 
 import rdn
 from benchmarks.support.markdown import print_header, print_row
-from rdn.outliers.samples.find import find_outlier_samples
+from benchmarks.support.samples import search
 from rdn.plots.result_table import source_of
 from rdn.report import content
 from rdn.report.page import write_report
@@ -49,7 +49,7 @@ def blown_up(small: AnnData, arrays: int) -> AnnData:
         result.obsm[f"image_{when}"] = random.normal(0, 0.15, (arrays, 80, 80))
     result.obsm["image_damage"] = result.obsm["image_before"] > 0.45
     result.obs = obs.drop(columns=["flag", "silhouette", "fits_class", "outlier_score"])
-    content.add_samples(result, find_outlier_samples(values, obs["class"].tolist()), 5.0)
+    content.add_samples(result, search(values, obs["class"].tolist()), 5.0)
 
     controls = {"array": names.repeat(18), "probe_set": "AFFX-r2-Ec-bioB-3_at"}
     amounts = np.resize([1.5, 5, 25, 100], 18 * arrays)

@@ -14,11 +14,15 @@ from rdn.options.aberrant import AberrantCommand
 
 @command(rdn.outlier_samples)
 def samples(**options: Any) -> None:
+    from rdn.outliers.samples.wording import flag_texts
+
     table = rdn.outlier_samples(**options)
-    flagged = table[table.flag != "ok"]
-    for name, flag, fits in zip(flagged.index, flagged.flag, flagged.fits_class, strict=True):
-        print(printable(f"{name}: {flag}, fits {fits}" if fits else f"{name}: {flag}"))
-    found = f"Flagged {len(flagged)} of {len(table)} samples"
+    for name, flag, text in zip(table.index, table.flag, flag_texts(table), strict=True):
+        if flag != "ok":
+            print(
+                printable(f"{name}: {flag}, {text}" if flag == "mislabeled" else f"{name}: {flag}")
+            )
+    found = f"Flagged {(table.flag != 'ok').sum()} of {len(table)} samples"
     log.info("%s; see %s", found, Path(options["out"], "samples.tsv"))
 
 

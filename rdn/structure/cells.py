@@ -1,5 +1,7 @@
 """The factors whose combinations are the cells, within which samples should be alike."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
@@ -9,8 +11,9 @@ from rdn.structure.columns import combined
 
 GROUP = "group of samples"  # the factor that stands for groups which no column names
 _LEVEL = 0.001  # at which a column is taken to have an effect of its own
+_LEVEL_OF_FEW = 0.05  # at which a few samples of a cell are taken to be a cell of their own
 _DIMENSIONS = 5  # Genes vary together, so that a distance is worth about this many of them.
-_REPLICATED = 0.75  # the share of the samples that a further factor must leave with a replicate
+_MOST = 0.75  # of the samples
 
 
 def cell_factors(
@@ -19,34 +22,106 @@ def cell_factors(
     class_column: str | None,
     groups: Ints,
     is_usable: Bools,
+    batches: Collection[str] = (),
 ) -> pd.DataFrame:
     """The class; the other `labels` that have an effect of their own; and the `groups`.
 
-    A column is taken only if it divides the cells into parts that have replicates. So one that
-    merely disagrees with the class in a sample or two does not hide a wrong label.
+    A factor must divide the cells into parts that have replicates. Samples that are astray get
+    the level of their cell, so that wrong labels neither make a factor nor hide in one. Only
+    `batches` can follow the class in all but a few samples without any label being wrong.
     """
     factors = labels.filter([class_column])
+    if not is_usable.any():
+        return factors
     squares = np.square(between[np.ix_(is_usable, is_usable)])
-    others = labels.drop(columns=factors.columns)[is_usable]
+    others = labels.drop(columns=factors.columns)
     while not others.empty:
-        cells = combined(factors[is_usable])
-        found = {k: _p_value(squares, cells, pd.factorize(each)[0]) for k, each in others.items()}
-        if found[best := min(found, key=found.__getitem__)] >= _LEVEL:
+        cells, found = combined(factors[is_usable]), {}
+        for name in others:
+            levels, names = pd.factorize(others[name][is_usable])
+            homes = levels if name in batches else _homes(squares, cells, levels)
+            if (p_value := _p_value(squares, cells, homes)) < _LEVEL:
+                column, is_astray = others[name].copy(), homes != levels
+                column.iloc[np.flatnonzero(is_usable)[is_astray]] = names[homes[is_astray]]
+                found[p_value, len(names)] = column
+        if not found:
             break
-        factors, others = factors.join(labels[[best]]), others.drop(columns=[best])
-    cells = combined(factors)
-    homes = _home_groups(between, cells, groups)
-    if combined(pd.DataFrame({0: cells, 1: homes})).max() > cells.max():
-        factors[GROUP] = pd.Categorical(homes + 1)
+        best = found[min(found)]
+        factors, others = factors.join(best), others.drop(columns=[best.name])
+    if groups.max() > 0:
+        cells, grouped = combined(factors), np.flatnonzero(groups >= 0)
+        homes = _homes(np.square(between), cells, groups)
+        # A stray goes with the nearest sample of its cell.
+        to_mates = np.where(cells[:, None] == cells[grouped], between[:, grouped], np.inf)
+        homes = np.where(groups < 0, homes[grouped[to_mates.argmin(axis=1)]], homes)
+        # The gaps around groups have shown their effect, and only replicates are still needed.
+        if _p_value(squares, cells[is_usable], homes[is_usable]) < 1:
+            factors[GROUP] = pd.Categorical(homes + 1)
     return factors
+
+
+def find_strata(
+    between: Floats, classes: Ints, columns: pd.DataFrame, batches: Collection[str] = ()
+) -> Ints:
+    """The levels of the finest column that crosses the classes and outweighs them, as donors can.
+
+    Most samples then lie nearer to another class of their own level than to their own class at
+    any other level. If there is no such column, all samples are of one stratum.
+    """
+    strata: Ints = np.zeros(len(classes), np.intp)
+    squares, is_mate = np.square(between), classes == classes[:, None]
+    for name in columns:
+        levels = combined(columns[[name]])
+        if not strata.max() < levels.max() < _MOST * len(levels) - 1:
+            continue
+        homes = levels if name in batches else _homes(squares, classes, levels)
+        is_level = homes == homes[:, None]
+        across_classes, across_levels = (
+            squares.min(axis=1, where=each, initial=np.inf)
+            for each in (is_level & ~is_mate, is_mate & ~is_level)
+        )
+        if np.mean((across_classes < across_levels) & (across_levels < np.inf)) >= _MOST:
+            strata = levels
+    return strata
+
+
+def _homes(squares: Floats, cells: Ints, levels: Ints) -> Ints:
+    """The level at which each sample belongs, which for a wrong label is not where it stands.
+
+    Samples are astray if they are few both in their cell and at their level, and are just like
+    the others there. They are not if their cell and those others meet at some other level too.
+    """
+    counts = np.zeros((cells.max() + 1, levels.max() + 2))  # The last level is the missing one.
+    np.add.at(counts, (cells, levels), 1)
+    counts[:, -1] = 0
+    is_few = 2 * counts <= np.minimum(counts.max(axis=0), counts.max(axis=1, keepdims=True))
+    is_few &= counts > 0
+    if not is_few.any():
+        return levels
+    many = np.where(is_few, 0, counts)
+    astray = np.flatnonzero((is_few & (many @ many.T @ many == 0))[cells, levels])
+    is_host = (levels == levels[astray, None]) & ~is_few[cells, levels]
+    hosts = cells.copy()
+    hosts[astray] = cells[np.where(is_host, squares[astray], np.inf).argmin(axis=1)]
+    if _p_value(squares, _crossed(hosts, levels), cells) < _LEVEL_OF_FEW:
+        return levels
+    homes = levels.copy()
+    # Of its cell's levels, the nearest: a cell that is no factor's yet can have several.
+    is_home = (cells == cells[astray, None]) & (many[cells, levels] > 0)
+    homes[astray] = levels[np.where(is_home, squares[astray], np.inf).argmin(axis=1)]
+    return homes
+
+
+def _crossed(first: Ints, second: Ints) -> Ints:
+    return np.unique(first * (second.max() + 2) + second, return_inverse=True)[1]
 
 
 def _p_value(squares: Floats, cells: Ints, levels: Ints) -> float:
     """For an effect of the `levels` on the distances within cells; 1 if they cannot be a factor."""
-    finer = combined(pd.DataFrame({0: cells, 1: levels}))
+    finer = _crossed(cells, levels)
     kept = np.flatnonzero((np.bincount(finer)[finer] > 1) & (levels >= 0))
     parts, whole = (len(np.unique(each[kept])) for each in (finer, cells))
-    if parts == whole or len(kept) < _REPLICATED * len(cells):
+    if parts == whole or len(kept) < _MOST * len(cells):
         return 1
     before, after = (_sum_of_squares(squares, each, kept) for each in (cells, finer))
     gained, left = parts - whole, len(kept) - parts
@@ -58,18 +133,3 @@ def _sum_of_squares(squares: Floats, cells: Ints, kept: Ints) -> float:
     """The squared distances of the `kept` samples from the means of their cells."""
     members = (kept[cells[kept] == cell] for cell in np.unique(cells[kept]))
     return sum(float(squares[np.ix_(each, each)].sum()) / (2 * len(each)) for each in members)
-
-
-def _home_groups(between: Floats, cells: Ints, groups: Ints) -> Ints:
-    """The group in which each sample belongs, which for a wrong label is not where it lies.
-
-    A sample is astray if its cell has most samples in another group, and its group is mostly
-    another cell's.
-    """
-    grouped = np.flatnonzero(groups >= 0)
-    nearest = groups[grouped[between[:, grouped].argmin(axis=1)]]
-    counts = np.zeros((cells.max() + 1, groups.max() + 1))
-    np.add.at(counts, (cells, nearest), 1)
-    is_few = 2 * counts <= np.minimum(counts.max(axis=0), counts.max(axis=1, keepdims=True))
-    is_astray = (is_few | (counts < 2))[cells, nearest]
-    return np.where(is_astray, counts.argmax(axis=1)[cells], nearest)

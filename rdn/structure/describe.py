@@ -14,8 +14,8 @@ from rdn.io.matrices.classes import Classes
 from rdn.io.tables.columns import as_adjusted, as_labels, has_labels, typed_sheet
 from rdn.io.tables.sample_sheet import column_named
 from rdn.normalization.quality.findings import Action, Cause, Finding, Verdict
-from rdn.structure.cells import cell_factors
-from rdn.structure.columns import Relation, Role, combined, relation, role_of
+from rdn.structure.cells import GROUP, cell_factors, find_strata
+from rdn.structure.columns import Relation, Role, combined, names_batch, relation, role_of
 from rdn.structure.copies import find_originals
 from rdn.structure.dataset import Dataset
 from rdn.structure.distances import Components, distances, principal_components
@@ -58,8 +58,12 @@ class Structure:
         return {str(name): role_of(each) for name, each in self.sheet[self.taking_part()].items()}
 
     @cached_property
-    def factors(self) -> pd.DataFrame:
-        """The columns that make the cells. The class is first, if there is one."""
+    def _batches(self) -> list[str]:
+        """Only stated ones: scan days follow the true classes too often to speak for a label."""
+        return [name for name in self.roles if names_batch(name) and name not in self.measured]
+
+    @cached_property
+    def _possible_factors(self) -> pd.DataFrame:
         names = [
             name
             for name, role in self.roles.items()
@@ -67,9 +71,26 @@ class Structure:
             or (role is Role.LABELS and name not in ("action", "cause", "verdict"))
             or (role is Role.NUMBER and name not in self.measured)
         ]
+        return self.sheet[names]
+
+    @cached_property
+    def factors(self) -> pd.DataFrame:
+        """The columns that make the cells. The class is first, if there is one."""
         return cell_factors(
-            self.distances, self.sheet[names], self.class_column, self.groups, self.taking_part()
+            self.distances,
+            self._possible_factors,
+            self.class_column,
+            self.groups,
+            self.taking_part(),
+            self._batches,
         )
+
+    @cached_property
+    def strata(self) -> Ints:
+        """Donors or the like, which cross the classes and differ more; all 0 if there are none."""
+        columns = pd.concat([self._possible_factors, self.factors.filter([GROUP])], axis=1)
+        classes = combined(columns.filter([self.class_column]))
+        return find_strata(self.distances, classes, columns, self._batches)
 
     @cached_property
     def cells(self) -> Ints:

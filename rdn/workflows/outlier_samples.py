@@ -1,5 +1,7 @@
 """The search for outlier samples, and the command ``rdn outliers samples``."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +12,8 @@ from rdn.arrays import Ints
 from rdn.normalization.quality.findings import Action, Cause, Finding
 from rdn.normalization.quality.verdicts import ANOTHER_TISSUE, WITHOUT_IT
 from rdn.options.samples import SampleOptions, SamplesCommand
+from rdn.outliers.samples.find import find_outlier_samples, has_classes, judge_by_class
+from rdn.outliers.samples.wording import flag_texts
 from rdn.parameters import values_of
 from rdn.plots.result_table import with_source
 from rdn.report import content
@@ -31,7 +35,7 @@ if TYPE_CHECKING:
 
 _COLUMNS = (
     *("sample", "flag", "silhouette", "class", "fits_class", "outlier_score"),
-    *("mislabel_probability", "cluster", "cluster_silhouette"),
+    *("mislabel_probability", "cluster", "cluster_silhouette", "swapped_with", "copy_of"),
 )
 _TREE_COLUMNS = ["left", "right", "height", "size"]
 SAMPLES = Analysis(
@@ -43,11 +47,9 @@ _FEW_GENES = 1.3  # times the median spread of RLE. An outlier within this is us
 
 
 def search_samples(data: Dataset, structure: Structure, options: SampleOptions) -> Outcome:
-    from rdn.outliers.samples.find import find_outlier_samples  # Clustering is slow to import.
-
     require(len(data.names), MIN_SAMPLES, "arrays")
     settings = values_of(SampleOptions, options)
-    found = find_outlier_samples(data.values, data.classes.labels, structure.distances, **settings)
+    found = find_outlier_samples(data, structure, options)
     tables = {
         "samples.tsv": found.table.assign(sample=data.names)[list(_COLUMNS)],
         "tree.tsv": pd.DataFrame(found.tree, columns=_TREE_COLUMNS),
@@ -63,17 +65,28 @@ def search_samples(data: Dataset, structure: Structure, options: SampleOptions) 
 def describe_with_doubts(data: Dataset) -> Structure:
     """The structure as ``rdn run`` has it, with the outliers and the labels that seem wrong."""
     structure = describe(data)
-    if len(data.names) < MIN_SAMPLES:
-        return structure
-    return structure.doubting(search_samples(data, structure, SampleOptions()).doubts)
+    return with_doubts(data, structure, filter(None, [structure.class_column]))
 
 
-def _doubts(flags: pd.DataFrame, qc: pd.DataFrame, structure: Structure) -> dict[int, Finding]:
+def with_doubts(data: Dataset, structure: Structure, columns: Iterable[str]) -> Structure:
+    """Each of the `columns` is taken as the class in turn. That needs no tree, and so is quick."""
+    doubts: dict[int, Finding] = {}
+    for name in columns:
+        is_class = name == structure.class_column
+        study = structure if is_class else replace(structure, class_column=name)
+        if len(data.names) >= MIN_SAMPLES and has_classes(study):
+            flags = judge_by_class(data.values, study, SampleOptions())
+            doubts = _doubts(flags, data.qc, study, "class" if is_class else name) | doubts
+    return structure.doubting(doubts) if doubts else structure
+
+
+def _doubts(
+    flags: pd.DataFrame, qc: pd.DataFrame, structure: Structure, column: str = "class"
+) -> dict[int, Finding]:
     """Being unlike the others is no fault, so it never gets an array dropped."""
-    doubts = {}
+    doubts, texts, flags = {}, flag_texts(flags, column), flags[flags.copy_of == ""]
     for sample in flags.index[flags.flag == "mislabeled"]:
-        text = f"looks like class {flags.fits_class[sample]}"
-        doubts[sample] = Finding(Cause.LABEL, Action.CHECK, text, "the label")
+        doubts[sample] = Finding(Cause.LABEL, Action.CHECK, texts[sample], "the label")
     outliers = flags.index[flags.flag == "outlier"]
     measures = qc.reindex(columns=["similar_arrays", "rle_iqr"]).to_numpy(float)
     for sample in outliers:
@@ -88,7 +101,7 @@ def _doubts(flags: pd.DataFrame, qc: pd.DataFrame, structure: Structure) -> dict
                 Cause.GENES, Action.CHECK, "stands out in some genes", "which they are"
             )
         else:
-            finding = Finding(Cause.OUTLIER, Action.CHECK, "an outlier sample", WITHOUT_IT)
+            finding = Finding(Cause.OUTLIER, Action.CHECK, texts[sample], WITHOUT_IT)
         doubts[sample] = finding
     return doubts
 
@@ -110,7 +123,8 @@ def samples_command(options: SamplesCommand) -> pd.DataFrame:
         if folder:
             with writing(folder, SAMPLES, options, gathered) as staged:
                 if options.clean:
-                    write_cleaned(staged(_CLEANED), loaded.as_read.loc[:, table.flag == "ok"])
+                    is_kept = (table.flag == "ok") & (table.copy_of == "")
+                    write_cleaned(staged(_CLEANED), loaded.as_read.loc[:, is_kept])
                 if options.figures:
                     save_figures(staged, _draw_figures(gathered()))
         return with_source(table, gathered)

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,13 +11,16 @@ from scipy.spatial.distance import pdist, squareform
 import rdn
 from benchmarks.outlier_accuracy import PLANTED
 from benchmarks.planted.matrices import tissue_study
+from benchmarks.support.samples import dataset, search
 from rdn import InputError
 from rdn.outliers.samples import clustering
-from rdn.outliers.samples.find import find_outlier_samples, remoteness
-from rdn.outliers.samples.mislabels import _leave_one_out_positions
+from rdn.outliers.samples.axis import _fit_mixture, _leave_one_out_positions
 from rdn.outliers.samples.relabelling import _step_squares, _without_sample_terms
+from rdn.outliers.samples.remoteness import remoteness
 from rdn.simulation.matrices import sds, with_bad_samples
+from rdn.structure.describe import describe
 from rdn.structure.distances import distances
+from rdn.workflows.outlier_samples import with_doubts
 
 
 def flagged(table):
@@ -51,7 +56,7 @@ def test_silhouettes_follow_their_definition():
 
 def test_a_sample_has_no_part_in_the_axis_that_places_it():
     values, second = np.random.default_rng(2).normal(size=(9, 40)), np.arange(9) > 3
-    found, _ = _leave_one_out_positions(values, second)
+    found = _leave_one_out_positions(values, second)
     usual = np.median(4 * values[:4].var(axis=0) + 5 * values[4:].var(axis=0)) / 7
     for i in range(9):
         a, b = (values[(second == side) & (np.arange(9) != i)] for side in (False, True))
@@ -73,15 +78,13 @@ def weakly_different(size, effect, seed):
 @pytest.mark.parametrize("size", [6, 8])
 def test_classes_that_barely_differ_keep_their_labels(size):
     labels = [*"a" * size, *"b" * size]
-    tables = (
-        find_outlier_samples(weakly_different(size, 0.55, n), labels).table for n in range(100)
-    )
+    tables = (search(weakly_different(size, 0.55, n), labels).table for n in range(100))
     assert sum((table.flag == "mislabeled").any() for table in tables) <= 5
 
 
 def test_one_wrong_label_is_found_by_the_genes_that_differ():
     labels = [*"a" * 9, *"b" * 11]
-    tables = (find_outlier_samples(weakly_different(10, 1, n), labels).table for n in range(20))
+    tables = (search(weakly_different(10, 1, n), labels).table for n in range(20))
     assert sum(table.index[table.flag == "mislabeled"].tolist() == [9] for table in tables) >= 16
 
 
@@ -108,7 +111,7 @@ def test_clean_data_get_no_flags_even_with_meaningless_labels(samples, labelled)
     for seed in range(25):
         values = np.random.default_rng(seed).normal(size=(samples, 500))
         classes = ["a", "b"] * (samples // 2) if labelled else None
-        assert set(find_outlier_samples(values, classes).table.flag) == {"ok"}
+        assert set(search(values, classes).table.flag) == {"ok"}
 
 
 def test_overlapping_classes():
@@ -133,7 +136,7 @@ def test_right_labels_in_small_classes_keep_the_error_rate(classes, size, effect
     flagged_studies = 0
     for seed in range(15):
         matrix, sheet = tissue_study((size,) * classes, effect=effect, genes=400, seed=seed)
-        table = find_outlier_samples(matrix.to_numpy().T, sheet["class"].tolist()).table
+        table = search(matrix.to_numpy().T, sheet["class"].tolist()).table
         flagged_studies += (table.flag != "ok").any()
     assert flagged_studies <= 1
 
@@ -142,7 +145,7 @@ def test_meaningless_labels_on_real_brains(affy):
     brains = pd.read_csv(affy / "reference/brain_rma.tsv.gz", sep="\t", index_col=0).T.to_numpy()
     rng = np.random.default_rng(0)
     studies = [rng.permutation(brains[:, ::4])[:12] for _ in range(40)]
-    tables = [find_outlier_samples(values, list("abcd" * 3)).table for values in studies]
+    tables = [search(values, list("abcd" * 3)).table for values in studies]
     assert sum((table.flag == "mislabeled").any() for table in tables) <= 2
 
 
@@ -152,7 +155,7 @@ def test_a_swap_between_classes_of_two_has_two_explanations(size, suspects, chan
     labels = sheet["class"].to_numpy().copy()
     pair = [np.argmax(labels == name) for name in ("class1", "class2")]
     labels[pair] = labels[pair[::-1]]
-    table = find_outlier_samples(matrix.to_numpy().T, labels.tolist()).table
+    table = search(matrix.to_numpy().T, labels.tolist()).table
     found = table[table.flag == "mislabeled"]
     assert set(pair) <= set(found.index)
     assert found.mislabel_probability.tolist() == pytest.approx([chance] * suspects, abs=0.1)
@@ -181,7 +184,7 @@ def test_the_error_rate_holds_among_many_samples():
 
 def test_one_outlier_among_three_samples():
     values = np.random.default_rng(0).normal(size=(3, 500)) * [[1], [1], [5]]
-    assert find_outlier_samples(values).table.flag.tolist() == ["ok", "ok", "outlier"]
+    assert search(values).table.flag.tolist() == ["ok", "ok", "outlier"]
 
 
 def test_a_class_that_is_wider_or_nameless_is_not_flagged_for_that():
@@ -189,7 +192,7 @@ def test_a_class_that_is_wider_or_nameless_is_not_flagged_for_that():
     values[30:40] *= 3
     values[40] += 5
     for name in ("tumor", ""):
-        table = find_outlier_samples(values, ["normal"] * 30 + [name] * 10 + ["typo"]).table
+        table = search(values, ["normal"] * 30 + [name] * 10 + ["typo"]).table
         assert table.flag.tolist() == ["ok"] * 40 + ["outlier"]
 
 
@@ -229,7 +232,7 @@ def test_command_writes_its_files_and_never_over_its_input(cli, tmp_path):
     assert "overwrite this input" in cli(*command, "-o", tmp_path).error
 
     out = tmp_path / "out"
-    assert "s10: mislabeled, fits class2" in cli(*command, "-o", out, "--clean").out
+    assert "s10: mislabeled, looks like class class2" in cli(*command, "-o", out, "--clean").out
     table = pd.read_csv(out / "samples.tsv", sep="\t")
     assert table.columns[:3].tolist() == ["sample", "flag", "silhouette"]
     assert len(list(out.glob("*.png"))) == 4
@@ -251,3 +254,120 @@ def test_alon_colon(outlier_data):
     known = pd.read_csv(folder / "labels.tsv", sep="\t", index_col=0).known_outlier == 1
     assert known[table.flag != "ok"].sum() >= 7
     assert (~known[table.flag != "ok"]).sum() <= 3
+
+
+def test_an_outlier_has_no_part_in_the_silhouettes_of_the_others():
+    rng = np.random.default_rng(1)
+    values = rng.normal(size=(12, 200)) + rng.normal(size=(2, 200)).repeat(6, axis=0)
+    values[0] += rng.normal(0, 10, 200)
+    classes = ["a"] * 6 + ["b"] * 6
+    whole, rest = (search(values[n:], classes[n:]).table for n in (0, 1))
+    assert whole.flag[0] == "outlier"
+    np.testing.assert_allclose(whole.silhouette[1:], rest.silhouette, atol=1e-4)
+
+
+def test_right_labels_rarely_pass_for_a_share_of_wrong_ones():
+    """In 500 studies of 40 samples, whose classes lie two standard deviations apart."""
+    places = np.random.default_rng(2).normal(size=(500, 40))
+    second = np.arange(40) >= 20
+    fits = ([_fit_mixture(each, second, k)[0] for k in (0, 0.1)] for each in places + 2 * second)
+    assert np.mean([some_wrong - all_right > 4 for all_right, some_wrong in fits]) < 0.01
+
+
+def lines_and_response(seed=0):
+    """Three cell lines that lie far apart. Each has its own response, and the last the reverse."""
+    rng, cells = np.random.default_rng(seed), np.repeat(range(6), [4, 6, 4, 4, 4, 4])
+    responses = rng.normal(0, 1.5, (6, 400))
+    responses[4:] = responses[[1, 0]]
+    values = rng.normal(0, 6, (3, 400))[cells // 2] + responses[cells]
+    return values + rng.normal(size=values.shape), cells % 2, [f"line {k}" for k in cells // 2]
+
+
+@pytest.mark.parametrize("has_sheet", [True, False])
+def test_samples_are_judged_within_their_cells(has_sheet):
+    values, classes, lines = lines_and_response()
+    sheet = {"line": lines} if has_sheet else None
+    assert set(search(values, classes, sheet).table.flag) == {"ok"}
+    classes[11] = 1
+    values[20] += np.random.default_rng(1).normal(0, 3, 400)
+    table = search(values, classes, sheet).table
+    assert table.flag[table.flag != "ok"].to_dict() == {11: "mislabeled", 20: "outlier"}
+    assert (table.fits_class[11], table.swapped_with[11]) == ("0", "")
+
+
+def test_the_default_cut_parts_the_groups():
+    values, _, lines = lines_and_response()
+    assert (pd.factorize(search(values).table.cluster)[0] == pd.factorize(np.array(lines))[0]).all()
+
+
+def test_a_few_alike_samples_of_a_class_are_no_outliers():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(20, 400))
+    values[:3] += rng.normal(0, 2, 400)
+    assert set(search(values, "a" * 20).table.flag) == {"ok"}
+
+
+@pytest.mark.parametrize("pairs", [2, 3, 6])
+def test_donors_that_differ_more_than_the_classes(pairs):
+    rng, (donors, classes) = np.random.default_rng(0), np.divmod(np.arange(2 * pairs), 2)
+    values = rng.normal(0, 6, (pairs, 400))[donors] + rng.normal(0, 1.5, (2, 400))[classes]
+    values += rng.normal(size=values.shape)
+    sheet = {"donor": [f"donor {each}" for each in donors]}
+    assert set(search(values, classes, sheet).table.flag) == {"ok"}
+    if pairs > 2:
+        table = search(values, [1, 0, *classes[2:]], sheet).table
+        assert table.swapped_with[table.flag != "ok"].tolist() == ["s1", "s0"]
+
+
+@pytest.mark.parametrize("column", ["species", "brain", "region"])
+def test_brains_of_two_species_are_sound_by_every_column(outlier_data, column):
+    matrix, sheet = (outlier_data / "chimp_human" / k for k in ("rma.tsv.gz", "samples.tsv"))
+    assert set(rdn.outlier_samples(matrix, samples=sheet, class_column=column).flag) == {"ok"}
+
+
+@pytest.mark.parametrize(("noisy", "size", "classes"), [(2, 6, 0), (3, 12, 0), (3, 12, 2)])
+def test_noisy_samples_do_not_hide_each_other(affy, noisy, size, classes):
+    brains = pd.read_csv(affy / "reference/brain_rma.tsv.gz", sep="\t", index_col=0).T.to_numpy()
+    values = brains[:size, ::6].copy()
+    values[:noisy] += np.random.default_rng(0).normal(0, 0.55, values[:noisy].shape)
+    table = search(values, np.arange(size) % classes if classes else None).table
+    assert table.index[table.flag != "ok"].tolist() == list(range(noisy))
+
+
+def test_copies_count_once(tmp_path):
+    matrix, sheet = tissue_study((4, 4), effect=4, mislabeled=1, genes=400)
+    alone = rdn.outlier_samples(matrix, samples=sheet)
+    copied = ["s1", "s1", "s2", "s2", "s3"]
+    names = [*matrix.columns, *"vwxyz"]
+    matrix = matrix[[*matrix.columns, *copied]].set_axis(names, axis=1)
+    sheet = sheet.loc[[*sheet.index, *copied]].set_axis(names)
+    options = {"out": tmp_path, "clean": True, "report": False, "figures": False}
+    table = rdn.outlier_samples(matrix, samples=sheet, **options)
+    assert table.copy_of.tolist() == [""] * 8 + copied
+    assert flagged(table) == {1: "mislabeled"}
+    measures = ["outlier_score", "silhouette", "mislabel_probability"]
+    np.testing.assert_allclose(table[measures][:8], alone[measures], atol=0.01)
+    cleaned = pd.read_csv(tmp_path / "cleaned_samples.tsv", sep="\t", index_col=0)
+    assert cleaned.columns.tolist() == names[1:8]
+
+
+def test_a_swap_is_named_with_the_right_classes_and_no_tree():
+    """Each of the two lies nearer, on average, to the class beside its own."""
+    rng, truth = np.random.default_rng(0), np.repeat(list("abcd"), 3)
+    values = rng.normal(0, 2, (2, 400)).repeat(6, axis=0) + rng.normal(size=(12, 400))
+    values += rng.normal(0, 0.8, (4, 400)).repeat(3, axis=0)
+    data = dataset(values, sheet={"Group": truth[[9, *range(1, 9), 0, 10, 11]]})
+    with mock.patch.object(clustering, "average_linkage", side_effect=AssertionError):
+        verdicts = with_doubts(data, describe(data), ["Group"]).verdicts
+    assert {n: each.text for n, each in enumerate(verdicts) if each.findings} == {
+        0: "looks like Group a, and seems swapped with s9: check the label",
+        9: "looks like Group d, and seems swapped with s0: check the label",
+    }
+
+
+@pytest.mark.parametrize("asked", [{"design": "~ Group"}, {"contrast": ["Group", "a", "b"]}])
+def test_a_comparison_checks_the_labels_that_it_tests(asked, caplog):
+    matrix, sheet = tissue_study((4, 4), effect=4, mislabeled=1, genes=400)
+    sheet = pd.DataFrame({"Group": sheet["class"].map({"class1": "a", "class2": "b"})})
+    rdn.compare(matrix, samples=sheet, **asked)
+    assert "looks like Group" in caplog.text

@@ -1,8 +1,9 @@
-"""Distances between samples, their tree, where to cut it, and silhouettes."""
+"""The tree of the samples, where to cut it, and silhouettes.
+
+scipy's clustering is slow to import, and ``rdn compare`` needs only the silhouettes.
+"""
 
 import numpy as np
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
 
 from rdn.arrays import Floats, Ints
 
@@ -11,7 +12,10 @@ _MIN_SILHOUETTE = 0.05  # Noise alone stays well below this.
 
 
 def average_linkage(distance: Floats) -> Floats:
-    return hierarchy.linkage(squareform(distance, checks=False), "average")
+    from scipy.cluster.hierarchy import linkage
+    from scipy.spatial.distance import squareform
+
+    return linkage(squareform(distance, checks=False), "average")
 
 
 def mean_distances(distance: Floats, groups: Ints) -> Floats:
@@ -44,19 +48,16 @@ def smallest_cluster(samples: int) -> int:
 
 def cut_tree(tree: Floats, *, height: float | None = None, clusters: int | None = None) -> Ints:
     """Each sample's cluster, largest first from 0."""
+    from scipy.cluster.hierarchy import fcluster
+
     rule = (clusters, "maxclust") if height is None else (height, "distance")
-    found = hierarchy.fcluster(tree, *rule) - 1
+    found = fcluster(tree, *rule) - 1
     return np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
 
 
 def cut_height(tree: Floats, clusters: int) -> float:
     """Halfway between the merges that bound a cut into two or more `clusters`."""
     return float(np.append(0, tree[:, 2])[-clusters:][:2].mean())
-
-
-def has_group(labels: Ints) -> bool:
-    """Whether two samples share a label. A negative one is no label."""
-    return bool(np.bincount(labels + 1)[1:].max(initial=0) >= 2)
 
 
 def without_strays(clusters: Ints) -> Ints:
@@ -66,17 +67,20 @@ def without_strays(clusters: Ints) -> Ints:
     )
 
 
-def best_cut(distance: Floats, tree: Floats) -> Ints:
-    """The cut with the best mean silhouette, strays counting 0; one cluster if none is any good."""
+def default_cut(distance: Floats, tree: Floats, groups: Ints) -> Ints:
+    """The coarsest cut that parts the study's `groups`, if it has several.
+
+    Otherwise the one with the best mean silhouette, strays counting 0, or none if none is any good.
+    """
     best: Ints = np.zeros(len(distance), np.intp)
-    best_score = _MIN_SILHOUETTE
+    best_score, is_grouped = _MIN_SILHOUETTE, groups >= 0
     for count in range(2, min(_MAX_CLUSTERS, len(distance))):
         clusters = cut_tree(tree, clusters=count)
-        groups = without_strays(clusters)
-        if groups.max() >= 1:
-            score = np.nansum(silhouettes(mean_distances(distance, groups), groups)[0]) / len(
-                groups
-            )
+        pairs = {*zip(clusters[is_grouped], groups[is_grouped], strict=True)}
+        if groups.max() > 0 and len(pairs) == len(dict(pairs)):
+            return clusters
+        if (kept := without_strays(clusters)).max() >= 1:
+            score = np.nansum(silhouettes(mean_distances(distance, kept), kept)[0]) / len(kept)
             if score > best_score:
                 best, best_score = clusters, float(score)
     return best

@@ -5,19 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rdn.arrays import MAD_TO_SIGMA, Bools, Floats, Ints
+from rdn.arrays import Bools, Floats, Ints
 from rdn.errors import InputError
+from rdn.io.tables.columns import shown
 from rdn.options.samples import SampleOptions
 from rdn.outliers import MISLABELED
 from rdn.outliers.samples import clustering
-from rdn.outliers.samples.mislabels import mislabel_probabilities
-from rdn.structure.distances import distances
-
-# Standard deviations of the natural log of distances. The usual one counts as a few samples.
-_MIN_SPREAD, _USUAL_SPREAD, _USUAL_WEIGHT = 0.02, 0.12, 3
-# Distances have a long tail, so among many samples the furthest good one lies further out.
-_MANY, _TAIL = 20, 0.12
-_DOUBT = 0.35  # The least one is this over the root of the number of samples.
+from rdn.outliers.samples.mislabels import class_of_cells, mislabel_probabilities
+from rdn.outliers.samples.remoteness import median_distances, remoteness
+from rdn.structure.dataset import Dataset
+from rdn.structure.describe import Structure
+from rdn.structure.distances import centred, distances
 
 
 @dataclass(frozen=True)
@@ -29,98 +27,126 @@ class SampleOutliers:
 
 
 def find_outlier_samples(
-    values: Floats,
-    classes: list[str] | None = None,
-    distance: Floats | None = None,
-    *,
-    threshold: float = SampleOptions.threshold,
-    rule: str = "auto",
-    clusters: int | None = None,
-    cut: float | None = None,
+    data: Dataset, structure: Structure, options: SampleOptions
 ) -> SampleOutliers:
-    """On (samples, genes) values. See `rdn.outlier_samples` for the options."""
-    given = clusters is not None or cut is not None
-    distance = distances(values) if distance is None else distance
+    """The samples' flags and their tree, whose clusters stand in where there are no classes."""
+    distance, originals = structure.distances, structure.originals
     tree = clustering.average_linkage(distance)
-    if given:
-        cluster = clustering.cut_tree(tree, height=cut, clusters=clusters)
+    is_given = options.clusters is not None or options.cut is not None
+    if is_given:
+        cluster = clustering.cut_tree(tree, height=options.cut, clusters=options.clusters)
     else:
-        cluster = clustering.best_cut(distance, tree)
-    real_clusters = clustering.without_strays(cluster)
-    if real_clusters.max() < 0:
+        cluster = clustering.default_cut(distance, tree, structure.groups[originals])
+    clusters = clustering.without_strays(cluster)
+    if is_given and clusters.max() < 0:
         raise InputError("that cut leaves no cluster of more than a few samples; cut higher")
+    widths = clustering.silhouettes(clustering.mean_distances(distance, clusters), clusters)[0]
+    is_stray = is_given & (clusters < 0)
+    if has_classes(structure):
+        table = judge_by_class(data.values, structure, options, is_stray)
+    else:
+        score = remoteness_from_clusters(distance, clusters, structure.taking_part())
+        is_outlier = (score > options.threshold) | is_stray
+        table = _table(structure, is_outlier, score, widths, 0 * score, np.full(len(score), -1))
+    table["class"] = data.classes.labels  # as they were typed, if they are numbers
+    table = table.assign(cluster=cluster + 1, cluster_silhouette=widths)
+    height = clustering.cut_height(tree, cluster.max() + 1) if cluster.max() else None
+    return SampleOutliers(table, tree, distance, height if options.cut is None else options.cut)
 
-    classes = classes or [""] * len(values)
-    label, names = pd.factorize(
-        pd.Series([name or None for name in classes], dtype=object), sort=True
-    )
-    groups = label if clustering.has_group(label) else real_clusters
-    if groups is label:
-        unknown = label < 0  # Many of them are a class without a name.
-        as_class = unknown & (unknown.sum() >= clustering.smallest_cluster(len(label)))
-        score = remoteness(distance, np.where(as_class, len(names), label))
-    else:  # Clusters are tight by construction, so the whole has a say too.
-        score = np.minimum(remoteness(distance, groups), remoteness(distance, 0 * groups))
-    outlier = (score > threshold) | (given & (real_clusters < 0))
 
-    good = np.where(outlier, -1, groups)
-    means = clustering.mean_distances(distance, good)
-    silhouette, nearest = clustering.silhouettes(means, groups)
-    chance: Floats = np.zeros(len(values))
-    if groups is label and rule == "silhouette":
-        chance = 1.0 * (silhouette < 0)
-    elif groups is label:
-        chance = mislabel_probabilities(values, distance, good)
-    mislabeled = (chance > MISLABELED) & ~outlier
-    by_cluster = clustering.silhouettes(
-        clustering.mean_distances(distance, real_clusters), real_clusters
+def remoteness_from_clusters(distance: Floats, clusters: Ints, is_usable: Bools) -> Floats:
+    """Clusters are tight by construction, so the whole has a say too."""
+    return np.minimum(*(remoteness(distance, np.where(is_usable, k, -1)) for k in (clusters, 0)))
+
+
+def has_classes(structure: Structure) -> bool:
+    """Whether two samples that take part share a class."""
+    classes = _classes(structure)[0][structure.taking_part()]
+    return bool(np.bincount(classes[classes >= 0]).max(initial=0) > 1)
+
+
+def judge_by_class(
+    values: Floats, structure: Structure, options: SampleOptions, is_stray: Bools | bool = False
+) -> pd.DataFrame:
+    """Each sample is held against the cells of the samples that take part."""
+    classes, is_usable = _classes(structure)[0], structure.taking_part()
+    distance, cells, strata = structure.distances, structure.cells, structure.strata
+    is_unknown = classes < 0
+    if is_unknown.sum() >= clustering.smallest_cluster(len(cells)):  # a class without a name
+        is_unknown = np.zeros_like(is_unknown)
+    known = np.where(is_usable & ~is_unknown, cells, -1)
+    score = remoteness(distance, known)
+    if (is_alone := (known >= 0) & (np.bincount(known + 1)[known + 1] == 1)).any():
+        in_class = remoteness(distance, np.where(is_usable, classes, -1))
+        score[is_alone] = np.minimum(score, in_class)[is_alone]
+    if strata.any():
+        values = _within(values, strata, is_usable)
+        if len({*zip(cells, strata, strict=True)}) > len({*cells}):  # as donors of a paired study
+            distance = distances(values)
+            score = np.minimum(score, remoteness(distance, known))
+    is_outlier = (score > options.threshold) | is_stray
+
+    good = np.where(is_outlier | (classes < 0), -1, known)
+    class_of = class_of_cells(classes, good)
+    is_rival = (class_of[:-1] >= 0) & (class_of[:-1] != classes[:, None]) & (classes >= 0)[:, None]
+    is_own = cells[:, None] == np.arange(good.max() + 1)
+    means = np.where(is_rival | is_own, clustering.mean_distances(distance, good), np.inf)
+    widths = clustering.silhouettes(means, cells)[0]
+    # A mean would be drawn away by the sample that this one was swapped with.
+    medians = np.where(is_rival, median_distances(distance, good), np.inf)
+    rivals = np.column_stack([np.full(len(cells), np.inf), medians]).argmin(axis=1) - 1
+    if options.rule == "silhouette":
+        chance = 1.0 * ((widths < 0) & is_usable)
+    else:
+        chance = mislabel_probabilities(values, distance, classes, good, widths, rivals)
+    return _table(structure, is_outlier, score, widths, chance, class_of[rivals])
+
+
+def _classes(structure: Structure) -> tuple[Ints, list[str]]:
+    """Each sample's class, or -1; and the names of the classes."""
+    column = structure.sheet.get(structure.class_column, pd.Series(np.nan, structure.sheet.index))
+    numbers, names = pd.factorize(column)
+    return numbers, list(map(shown, names))
+
+
+def _within(values: Floats, strata: Ints, is_usable: Bools) -> Floats:
+    """Each sample less the mean of its stratum."""
+    values = centred(values)[0]
+    for stratum in np.unique(strata[is_usable]):
+        values[strata == stratum] -= values[(strata == stratum) & is_usable].mean(axis=0)
+    return values
+
+
+def _table(
+    structure: Structure,
+    is_outlier: Bools,
+    score: Floats,
+    widths: Floats,
+    chance: Floats,
+    fits: Ints,
+) -> pd.DataFrame:
+    classes, class_names = _classes(structure)
+    labels, names = (
+        np.array([*class_names, ""], object),
+        np.array([*structure.sheet.index, ""], object),
     )
-    table = pd.DataFrame(
+    is_wrong = (chance > MISLABELED) & ~is_outlier
+    is_copy = structure.originals != np.arange(len(classes))
+    partners = np.full(len(classes), -1)
+    for sample in np.flatnonzero(is_wrong):
+        alike = is_wrong & (classes == classes[sample]) & (fits == fits[sample])
+        opposite = is_wrong & (classes == fits[sample]) & (fits == classes[sample])
+        if alike.sum() == opposite.sum() == 1:
+            partners[sample] = opposite.argmax()
+    return pd.DataFrame(
         {
-            "flag": np.select([outlier, mislabeled], ["outlier", "mislabeled"], "ok"),
-            "silhouette": silhouette,
-            "class": classes,
-            "fits_class": [
-                names[fit] if wrong else "" for fit, wrong in zip(nearest, mislabeled, strict=True)
-            ],
+            "flag": np.select([is_outlier, is_wrong], ["outlier", "mislabeled"], "ok"),
+            "silhouette": widths,
+            "class": labels[classes],
+            "fits_class": labels[np.where(is_wrong, fits, -1)],
             "outlier_score": score,
             "mislabel_probability": chance,
-            "cluster": cluster + 1,
-            "cluster_silhouette": by_cluster[0],
-        },
+            "swapped_with": names[partners],
+            "copy_of": names[np.where(is_copy, structure.originals, -1)],
+        }
     )
-    height = clustering.cut_height(tree, cluster.max() + 1) if cluster.max() else None
-    return SampleOutliers(table, tree, distance, height if cut is None else cut)
-
-
-def remoteness(distance: Floats, groups: Ints) -> Floats:
-    """The modified z-score of a sample's log median distance to the group that it fits best.
-
-    Each group is judged on its own scale: tumours lie further apart than normal samples do.
-    """
-    ratios = []
-    for members in (groups == group for group in np.flatnonzero(np.bincount(groups + 1)[1:] >= 2)):
-        typical = _median_distances(distance, members)
-        ratios.append((members, np.log((typical + 1e-9) / (np.median(typical[members]) + 1e-9))))
-    # A class of two, or the nearest pair of three, shows no spread: it is its own median.
-    seen = np.abs(np.concatenate([ratio[members] for members, ratio in ratios]))
-    seen = seen[seen > 0]
-    pooled = np.median(np.append(seen, [_USUAL_SPREAD / MAD_TO_SIGMA] * _USUAL_WEIGHT))
-    # A few samples can agree closely by chance, and thousands of genes make any gap significant.
-    least = max(_MIN_SPREAD, _DOUBT / np.sqrt(len(seen) + _USUAL_WEIGHT))
-    scores = [
-        ratio / max(max(np.median(np.abs(ratio[members])), pooled) * MAD_TO_SIGMA, least)
-        for members, ratio in ratios
-    ]
-    return np.min(scores, axis=0) / (1 + _TAIL * max(np.log(len(distance) / _MANY), 0))
-
-
-def _median_distances(distance: Floats, members: Bools) -> Floats:
-    """Each sample's median distance to the members other than itself.
-
-    Of an even number, the lower middle one: among three samples, one outlier must not count.
-    """
-    ordered = distance.compress(members, axis=1)
-    ordered.sort(axis=1)
-    others = members.sum() - members
-    return ordered[np.arange(len(ordered)), members + (others - 1) // 2].astype(np.float64)

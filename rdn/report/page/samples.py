@@ -9,11 +9,11 @@ import pandas as pd
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints
 from rdn.outliers.samples import clustering
-from rdn.outliers.samples.find import remoteness
+from rdn.outliers.samples.find import remoteness_from_clusters
 from rdn.plots import samples
 from rdn.plots.colours import by_cluster
 from rdn.plots.description import Plot
-from rdn.plots.parts import judged_by_class
+from rdn.plots.parts import is_dropped, judged_by_class
 from rdn.report.page.encoding import packed_column
 
 _MAX_CLUSTERS = 30
@@ -54,8 +54,6 @@ def cuts(result: AnnotatedMatrix, known: samples.Distances) -> dict[str, Any]:
 
 def _other_cuts(result: AnnotatedMatrix, distances: Floats) -> list[dict[str, Any]]:
     tree, count = clustering.average_linkage(distances), result.n_obs
-    by_class = judged_by_class(result)
-    overall = None if by_class else remoteness(distances, np.zeros(count, np.intp))
     found = []
     for wanted in range(1, 1 + (_MAX_CLUSTERS if count < 2000 else _MAX_CLUSTERS_OF_THOUSANDS)):
         clusters = clustering.cut_tree(tree, clusters=wanted)
@@ -64,8 +62,8 @@ def _other_cuts(result: AnnotatedMatrix, distances: Floats) -> list[dict[str, An
             continue
         widths = clustering.silhouettes(clustering.mean_distances(distances, groups), groups)[0]
         cut = _cut(clusters, widths, clustering.cut_height(tree, wanted) if wanted > 1 else np.nan)
-        if overall is not None:  # Without classes, samples are scored against the clusters.
-            scores = np.minimum(remoteness(distances, groups), overall)
+        if not judged_by_class(result):  # Samples are then scored against the clusters.
+            scores = remoteness_from_clusters(distances, groups, ~is_dropped(result))
             cut |= _scores(scores, widths, result.uns["samples"]["threshold"])
         found.append(cut)
     return found

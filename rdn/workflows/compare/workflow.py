@@ -2,11 +2,14 @@
 
 import pandas as pd
 
+from rdn.differential.plan import make_plan
 from rdn.errors import InputError
 from rdn.io.matrices.classes import Classes, decide_classes
+from rdn.io.tables.columns import has_labels
 from rdn.options.compare import CompareCommand
 from rdn.plots.result_table import with_source
 from rdn.structure.dataset import Dataset
+from rdn.structure.describe import Structure, describe
 from rdn.workflows.compare.analysis import (
     ADJUSTED,
     COMPARE,
@@ -17,7 +20,7 @@ from rdn.workflows.compare.analysis import (
 )
 from rdn.workflows.matrix_input import LoadedMatrix, load_matrix
 from rdn.workflows.matrix_output import Gathered, claim, open_folder, writing
-from rdn.workflows.outlier_samples import describe_with_doubts
+from rdn.workflows.outlier_samples import with_doubts
 from rdn.workflows.review import DRIVERS, tell_of
 
 
@@ -31,7 +34,8 @@ def compare_command(options: CompareCommand) -> pd.DataFrame:
         data = _dataset(loaded, options)
         if options.genes and data.genes.columns.empty and data.original.index.is_unique:
             raise InputError("--genes needs gene names; give a table of them with --annotation")
-        structure = describe_with_doubts(data)
+        structure = describe(data)
+        structure = with_doubts(data, structure, _labels_to_check(structure, options))
         outcome = compare_groups(data, structure, options)
         tell_of(outcome.findings)
         gathered = Gathered(data, structure, outcome)
@@ -39,6 +43,17 @@ def compare_command(options: CompareCommand) -> pd.DataFrame:
             with writing(folder, COMPARE, options, gathered):
                 pass
         return with_source(outcome.tables[TABLE].set_index("gene"), gathered)
+
+
+def _labels_to_check(structure: Structure, options: CompareCommand) -> list[str]:
+    """The class, or else the columns of labels that are tested."""
+    if structure.class_column:
+        return [structure.class_column]
+    try:
+        plan = make_plan(question_of(options), structure.sheet, None, structure.measured)
+    except InputError:  # The comparison will say what is wrong.
+        return []
+    return [k for k, each in plan.design.sheet.items() if k in plan.tested and has_labels(each)]
 
 
 def _dataset(loaded: LoadedMatrix, options: CompareCommand) -> Dataset:
