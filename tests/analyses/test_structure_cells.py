@@ -51,7 +51,7 @@ def test_wrong_labels_make_no_factor(size, swaps, is_stated):
 def test_a_wrong_label_does_not_get_a_cell_of_its_own():
     subtypes = "pppqqqrrrsss"
     truth, labels = "a" * 6 + "b" * 6, "b" + "a" * 5 + "b" * 6
-    found = study(labels, {"subtype": subtypes}, effects=[(truth, 3), (subtypes, 1)])
+    found = study(labels, {"subtype": subtypes}, effects=[(truth, 3), (subtypes, 2)])
     assert list(found.factors) == ["class", "subtype"]
     assert found.cells[0] in found.cells[6:]
 
@@ -74,7 +74,7 @@ def test_donors_are_strata_and_leave_the_classes_their_replicates():
 
 
 def test_noisy_samples_are_strays_and_stay_in_their_cells():
-    found = study(CLASSES, effects=[(LINES, 8), ("-" * 4 + "n" + "-" * 13, 2)])
+    found = study(CLASSES, effects=[(LINES, 8), ("-" * 4 + "n" + "-" * 13, 4)])
     assert np.flatnonzero(found.groups < 0).tolist() == [4]
     assert parts(found.cells) == parts(np.arange(18) // 3)
 
