@@ -40,8 +40,9 @@ def cell_factors(
         for name in others:
             levels, names = pd.factorize(others[name][is_usable])
             homes = levels if name in batches else _homes(squares, cells, levels)
-            if (p_value := _p_value(squares, cells, homes)) < _LEVEL:
-                column, is_astray = others[name].copy(), homes != levels
+            is_astray = homes != levels
+            if (p_value := _p_value(squares, cells, np.where(is_astray, -1, levels))) < _LEVEL:
+                column = others[name].copy()
                 column.iloc[np.flatnonzero(is_usable)[is_astray]] = names[homes[is_astray]]
                 found[p_value, len(names)] = column
         if not found:
