@@ -30,7 +30,8 @@ class Study:
     @property
     def checksums(self) -> dict[str, str]:
         """The arrays that took part, by the checksums of their CEL files, where those are known."""
-        sources, found = self.record.sources, {}
+        sources = self.record.sources
+        found: dict[str, str] = {}
         for path in {each.with_name(NORMALIZATION) for each in (self.record.path, *sources)}:
             run = read_record(path)
             if run and (not sources or sources.items() & run.files.items()):
@@ -41,9 +42,10 @@ class Study:
 def read_studies(folders: list[Path], typed: str | Iterable[str | Sequence[object]]) -> list[Study]:
     if len(folders) < 2:
         raise InputError("it takes the folders of at least two studies")
-    phrases = [typed] if isinstance(typed, str) else list(typed)
-    if isinstance(typed, tuple) and len(typed) == 3 and all(type(each) is str for each in typed):
-        phrases = [typed]
+    phrases: list[str | Sequence[object]] = [typed] if isinstance(typed, str) else list(typed)
+    words = [each for each in phrases if isinstance(each, str) and " vs " not in each]
+    if len(phrases) == len(set(words)) == 3:  # A column and its two levels.
+        phrases = [words]
     wanted = [each if isinstance(each, str) else " ".join(map(str, each)) for each in phrases]
     if len(wanted) not in (0, 1, len(folders)):
         raise InputError("give --contrast once for all folders, or once for each in their order")
@@ -129,10 +131,12 @@ def _spellings(contrast: dict[str, Any]) -> set[str]:
 
 def _read_rows(path: Path, contrast: dict[str, Any]) -> pd.DataFrame:
     with blaming(path):
-        table = parse_table(read_bytes(path), find_header=lambda _: 0)
+        table = parse_table(read_bytes(path))
         place = {name: number for number, name in enumerate(table.header)}
         if lacking := [name for name in ("gene", "contrast", *_NUMBERS) if name not in place]:
-            raise InputError(f"has no column {listed(lacking)}. Run rdn compare again.")
+            raise InputError(
+                f"has no column {listed(lacking)}. Move it, and run rdn compare again."
+            )
         rows = pd.DataFrame(table.numbers([place[name] for name in _NUMBERS]), columns=_NUMBERS)
         rows["row"] = table.column(place.get("probe_set", place["gene"]))
         for name in ("symbol", "entrez"):
@@ -140,7 +144,7 @@ def _read_rows(path: Path, contrast: dict[str, Any]) -> pd.DataFrame:
         labels, codes = table.distinct(place["contrast"])
         rows = rows[(np.array(labels) == contrast["stored"])[codes]]
         if rows["adj.P.Val"].count() != contrast["tested"]:  # Chosen genes would all replicate.
-            raise InputError("has not the rows that rdn wrote. Run rdn compare again.")
+            raise InputError("has not the rows that rdn wrote. Move it, and run rdn compare again.")
     sign = 1 if contrast["contrast"] == contrast["stored"] else -1
     # A tie must not go to the row with the better test, which the file has first.
     return rows.assign(logFC=sign * rows.logFC).take(np.lexsort((rows.SE, -rows.AveExpr)))

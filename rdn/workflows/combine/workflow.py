@@ -22,6 +22,7 @@ from rdn.workflows.matrix_output import open_folder, report_name
 from rdn.workflows.outcome import make_record
 
 COMBINED = "combined.tsv"
+_TESTED = ["logFC", "SE", "P.Value", "adj.P.Val"]
 
 
 def combine_studies(options: CombineOptions) -> pd.DataFrame:
@@ -74,7 +75,7 @@ def _pooled(
 ) -> AnnotatedMatrix:
     """The studies stand in the place of samples, and the genes in the order of the table."""
     # An undetected gene's change is all but 0 with a small error, and would outweigh the others.
-    tested = [each[each["adj.P.Val"].notna() & (each.SE > 0)] for each in tables]
+    tested = [each.loc[each.SE > 0, _TESTED].dropna() for each in tables]
     places = np.unique(np.concatenate([each.index for each in tested]))
 
     def matrix(column: str) -> Floats:
