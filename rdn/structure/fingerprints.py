@@ -4,6 +4,7 @@ Two distinct samples have nothing in common that their neighbours do not explain
 was normalized twice still has its own noise in both, which shows best in the quiet genes.
 """
 
+import re
 from base64 import b64decode, b64encode
 from typing import Any
 from zlib import crc32
@@ -25,12 +26,13 @@ def take_fingerprints(data: Dataset, chosen: Bools) -> dict[str, Any]:
     """For a record. The names decide which rows are taken, so that other studies take the same."""
     is_taken = np.zeros(len(data.original), bool)
     for names in (data.original.index, *(column for _, column in data.genes.items())):
-        stems = (name.partition(".")[0].upper().encode() for name in names.tolist())
-        hashes = np.array([crc32(stem) if stem else np.nan for stem in stems])
-        is_taken |= hashes <= np.unique(hashes[~np.isnan(hashes)])[:_ROWS].max(initial=-1)
+        joined = "\0".join(names.tolist()).upper().encode(errors="replace")
+        stems = re.sub(rb"\.[^\0]*", b"", joined).split(b"\0")  # without their versions
+        hashes = np.fromiter(map(crc32, stems), np.int64, len(names))  # 0 for no name
+        is_taken |= (hashes > 0) & (hashes <= np.unique(hashes)[:_ROWS].max())
     values = data.values[:, is_taken][chosen]
     return {
-        "rows": "\t".join(data.original.index[is_taken]),
+        "rows": data.original.index[is_taken].tolist(),
         "samples": data.original.columns[chosen].tolist(),
         "values": b64encode(values.clip(-6e4, 6e4).astype(_FORMAT).tobytes()).decode(),
     }
@@ -39,7 +41,7 @@ def take_fingerprints(data: Dataset, chosen: Bools) -> dict[str, Any]:
 def read_fingerprints(stored: dict[str, Any]) -> pd.DataFrame:
     """(rows, samples), with a row's mean where a value is missing."""
     values = np.frombuffer(b64decode(stored["values"]), _FORMAT).reshape(len(stored["samples"]), -1)
-    frame = pd.DataFrame(values.T.astype(float), stored["rows"].split("\t"), stored["samples"])
+    frame = pd.DataFrame(values.T.astype(float), stored["rows"], stored["samples"])
     if np.isnan(values).any():
         frame = frame.mask(frame.isna(), frame.mean(axis=1), axis=0).dropna()
     return frame[~frame.index.duplicated()]
