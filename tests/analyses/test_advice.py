@@ -71,6 +71,14 @@ def test_the_effect_on_all_genes_keeps_its_level_beside_a_noisy_sample(shared):
     assert found[-1].share == pytest.approx(explained / np.square(values).sum())
 
 
+def test_a_level_of_one_noisy_sample_is_no_effect():
+    values = matrix_of(10 * (np.arange(24) == 0)).to_numpy().T
+    day = pd.Series([0] + [1, 2] * 11 + [1], dtype="category")
+    found = effect(values @ values.T, day, np.ones((24, 1)), None)
+    assert found.share > 0.75
+    assert not found.holds(1)
+
+
 def test_following_the_advice_finds_more_genes_and_ends_it(findings, tmp_path):
     age, pair = np.random.default_rng(1).normal(size=24), np.tile(np.arange(12), 2)
     matrix = matrix_of(0.8 * (TWO == "a"), age, *np.eye(12)[pair].T)
@@ -258,3 +266,24 @@ def test_columns_drawn_by_lot_are_seldom_a_finding(findings):
         columns = {"age": rng.normal(size=24), "batch": rng.integers(3, size=24)}
         alarms += bool(findings(matrix_of(*rng.normal(size=(3, 24)), seed=seed), columns))
     assert alarms <= 1
+
+
+def test_a_measure_must_explain_more_than_a_column_of_the_sheet():
+    result, rng = made_up_result([1] * 24, genes=300), np.random.default_rng(0)
+    result.obs["background"] = drift = stats.zscore(rng.normal(size=24))
+    result.X += np.outer(drift, rng.normal(0, 0.035, 300))  # a tenth of the variance
+    assert not rdn_findings(result)
+    result.uns["sheet_columns"] = ["class", "background"]
+    assert advised(*rdn_findings(result)) == "~ class + background"
+
+
+def test_suspects_are_not_to_be_excluded_if_a_class_needs_them():
+    result = made_up_result([1] * 6, genes=300)
+    result.obs["verdict"] = ""
+    doubt = ["check", "sex", "labelled male and expresses no Y genes: check the label"]
+    result.obs.loc["a0", ["action", "cause", "verdict"]] = doubt
+    (finding,) = rdn_findings(result)
+    assert "a0 (labelled male and expresses no Y genes)" in finding
+    assert advised(finding, "--exclude") == "a0"
+    result.obs.loc["a2", ["action", "cause", "verdict"]] = doubt
+    assert "--exclude" not in rdn_findings(result)[0]
