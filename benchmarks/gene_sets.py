@@ -95,8 +95,8 @@ def adjusted_p(layers: list[Floats], sets: dict[str, Ints]) -> pd.Series:
     samples, genes = layers[0].shape
     sheet = pd.DataFrame({"class": pd.Categorical(np.repeat(["a", "b"], samples // 2))})
     found = tabulate(Values(*layers), make_plan(Question(), sheet, "class"))
-    rows = tabulate_sets(found, 0, sets, np.full(genes, ""), np.arange(genes))
-    return pd.Series({row[0]: row[6] for row in rows})
+    table = tabulate_sets(found, 0, sets, np.full(genes, ""), np.arange(genes))
+    return table.set_index("set")["adj.P.Val"]
 
 
 def null(data: Path) -> None:

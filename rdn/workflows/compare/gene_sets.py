@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,7 +51,7 @@ def compare_sets(data: Dataset, found: GeneTable, sources: list[StrPath]) -> Set
     parts = [
         tabulate_sets(found, k, sets, labels, rows) for k in range(len(found.fit.plan.contrasts))
     ]
-    table = pd.DataFrame([row for part in parts for row in part], columns=_COLUMNS)
+    table = pd.concat([each for each in parts if len(each)] or parts, ignore_index=True)
     _tell_of(table, len(sets), data.notes)
     members = {name: rows[each] for name, each in sets.items()}
     return SetResults(table, [Path(each).name for each in sources], members)
@@ -111,7 +110,7 @@ def _read(source: StrPath, symbols: list[str]) -> dict[str, set[str]]:
 
 def tabulate_sets(
     found: GeneTable, number: int, sets: dict[str, Ints], labels: Strings, rows: Ints
-) -> list[tuple[Any, ...]]:
+) -> pd.DataFrame:
     """The rows for one contrast, the best first. The genes are those with an adjusted p-value."""
     contrast = found.fit.plan.contrasts[number].label
     genes = found.table[found.table["contrast"] == contrast].reindex(rows)
@@ -120,18 +119,24 @@ def tabulate_sets(
     sizes = np.diff(members.indptr)
     kept = np.flatnonzero((sizes >= _FEWEST) & (sizes <= min(_MOST, len(tested) / 2)))
     if not len(kept):
-        return []
+        return pd.DataFrame(columns=_COLUMNS)
     members, sizes, labels = members[kept], sizes[kept], labels[tested].astype(object)
     tests = compete(*standardized_effects(found.fit, number, rows[tested]), members)
     changes = members @ genes["logFC"].to_numpy()[tested] / sizes
     ways = np.where(np.isnan(changes), "Mixed", np.where(tests.scores[:, 0] > 0, "Up", "Down"))
-    order = np.argsort(tests.p_values, kind="stable")
-    drivers = [tests.drivers[each] for each in order]
-    names = np.array(list(sets), object)[kept[order]]
-    numbers = sizes, ways, changes, tests.p_values, benjamini_hochberg(tests.p_values)
-    columns = [names, [contrast] * len(kept), *(each[order].tolist() for each in numbers)]
-    columns += [findings(membership(drivers, len(tested))).tolist()]
-    return list(zip(*columns, (",".join(labels[each]) for each in drivers), strict=True))
+    columns = {
+        "set": np.array(list(sets), object)[kept],
+        "contrast": contrast,
+        "NGenes": sizes,
+        "Direction": ways,
+        "logFC": changes,
+        "P.Value": tests.p_values,
+        "adj.P.Val": benjamini_hochberg(tests.p_values),
+    }
+    table = pd.DataFrame(columns).sort_values("P.Value", kind="stable")
+    drivers = [tests.drivers[each] for each in table.index]
+    table["finding"] = findings(membership(drivers, len(tested)))
+    return table.assign(genes=[",".join(labels[each]) for each in drivers])
 
 
 def _tell_of(table: pd.DataFrame, given: int, notes: Notes) -> None:
