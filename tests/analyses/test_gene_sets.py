@@ -185,7 +185,7 @@ def test_a_gene_counts_once_by_its_brightest_row_under_either_name(tmp_path, gmt
 @pytest.mark.parametrize(
     ("sets", "cause"),
     [
-        ({"a": ["G1", *(f"ENSG{n}" for n in range(50))]}, "only 1 of its 51 genes .* ENSG9.* G0"),
+        ({"a": ["G1", *(f"ENSG{n}" for n in range(50))]}, "has 1 of its 51 genes.* ENSG9.* G0"),
         ({"a": NAMES[:3]}, "no gene set has 5 or more"),
     ],
 )

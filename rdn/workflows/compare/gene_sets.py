@@ -77,10 +77,10 @@ def find_sets(sources: list[StrPath], genes: pd.DataFrame) -> dict[str, Ints]:
         if matched < _LEAST_MATCH * min(len(listed), len(set(places.values()))):
             example = next(each for each in names if each and each[0].upper() not in listed)
             raise InputError(
-                f"{source}: only {matched:,} of its {len(listed):,} genes are in the study. It has "
-                f"names such as {max(listed - places.keys())}, and the study {example[0]}. Take "
-                "sets of the study's species, or give the rows' symbols and Entrez ids with "
-                "--annotation."
+                f"{source}: the study has {matched:,} of its {len(listed):,} genes. The sets have "
+                f"names such as {max(listed - places.keys())}, and the study has names such as "
+                f"{example[0]}. Take sets of the study's species, or give the rows' symbols and "
+                "Entrez ids with --annotation."
             )
         for name, members in sets.items():
             own = np.array(sorted({places[each] for each in members if each in places}), np.intp)
