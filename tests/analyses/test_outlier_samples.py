@@ -378,3 +378,12 @@ def test_a_comparison_checks_the_labels_that_it_tests(asked, caplog):
     sheet = pd.DataFrame({"Group": sheet["class"].map({"class1": "a", "class2": "b"})})
     rdn.compare(matrix, samples=sheet, **asked)
     assert "looks like Group" in caplog.text
+
+
+def test_a_hidden_factor_among_many_small_classes_moves_few_labels():
+    rng, flagged_studies = np.random.default_rng(0), 0
+    for _ in range(20):
+        hidden = np.outer(rng.integers(2, size=24), rng.normal(0, 1.1, 300))
+        table = search(hidden + rng.normal(size=(24, 300)), np.arange(24) // 3).table
+        flagged_studies += (table.flag != "ok").any()
+    assert flagged_studies <= 1

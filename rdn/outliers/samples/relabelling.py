@@ -18,7 +18,7 @@ _MISTAKES = 0.1  # expected in a study, of single labels and of swaps alike
 _INFORMATION = 0.85
 # Samples of one tissue often form groups a small step apart, and seldom a large one. These are
 # two steps, and the log prior weights of unrelated groups that are so far apart.
-_STEPS, _LOG_UNRELATED = (0.27, 0.5), (1.5, -8)
+_STEPS, _LOG_UNRELATED = (0.27, 0.5), (-0.6, -10.1)
 _LEAST_NOISE = 0.01  # of the mean distance
 
 
@@ -50,17 +50,19 @@ def chances_by_distance(
     fit = -_INFORMATION * (count - 2) * np.log(left + _LEAST_NOISE**2 * count * (count - 3))
 
     every_size, swaps = np.bincount(cells[cells >= 0]), leaving.min(axis=1)
-    moves = every_size.sum() * (np.count_nonzero(every_size) - 1)
+    others = np.count_nonzero(every_size) - 1
     exchanges = (every_size.sum() ** 2 - every_size @ every_size) / 2
     weights = fit + swaps * np.log(_MISTAKES / exchanges)
-    weights += (leaving.sum(axis=1) - 2 * swaps) * np.log(_MISTAKES / moves)
+    weights += (leaving.sum(axis=1) - 2 * swaps) * np.log(_MISTAKES / (every_size.sum() * others))
 
     # If the groups are unrelated to the labels, any labelling was as likely as this one.
     unrelated = logsumexp(fit + np.interp(step, _STEPS, _LOG_UNRELATED))
     unrelated += np.log(2 * (count + 1)) + betaln(*(sizes + 1))
     # A swap hides what two cells say of their labels, but not how well the other cells fit.
+    # Where labels mean nothing, half the samples are misfits, and each cell is one more chance.
     rest = silhouettes[(cells >= 0) & ~np.isin(cells, pair)]
-    unrelated += 3 * np.log((np.count_nonzero(rest < 0) + 1) / (len(rest) + 2))
+    misfits = (np.count_nonzero(rest < 0) + 1) / (len(rest) + 2)
+    unrelated += np.log(others) + 4 * np.log(2 * misfits)
     total = np.logaddexp(logsumexp(weights), unrelated)
     chance[members[suspects]] = np.exp(weights - total) @ moved
     return chance
