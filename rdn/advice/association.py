@@ -14,6 +14,7 @@ from rdn.io.tables.columns import Column, has_labels
 _LEVEL = 0.025
 WORTH_IT = 0.05  # the least adjusted share for which a column is advised
 MOSTLY = 0.5
+_ROUNDS = 8  # A far-off sample pulls the mean, and so its length comes back in part.
 
 
 class Association(NamedTuple):
@@ -66,15 +67,20 @@ def effect(products: Floats, column: Column, given: Floats, units: Ints | None) 
         share = np.sum(own * (products @ own)) / max(total, ALIASED)
         if not found and (plain := _tested(share, 1, own.shape[1], room)).adjusted_share < WORTH_IT:
             return plain._replace(p_value=np.nan)  # Most columns end here, which saves time.
-        products = products - base @ (base.T @ products)
-        products -= products @ base @ base.T
+        products = _residual(products, base)
         # Genes vary together, and so count as fewer: this many give the share its true variance.
         unevenness = max(room * np.square(products).sum() / total**2 - 1, ALIASED)
         genes = ((room + 2) * (room - 1) / unevenness - 2) / room
         found.append(_tested(share, genes, own.shape[1], room))
-        lengths = np.sqrt(products.diagonal().clip(ALIASED * total))
-        products /= np.outer(lengths, lengths)
+        for _ in () if ranked else range(_ROUNDS):
+            lengths = np.sqrt(products.diagonal().clip(ALIASED * products.trace()))
+            products = _residual(products / np.outer(lengths, lengths), base)
     return found[0]._replace(p_value=np.maximum(found[0].p_value, found[1].p_value))
+
+
+def _residual(products: Floats, base: Floats) -> Floats:
+    products = products - base @ (base.T @ products)
+    return np.asarray(products - products @ base @ base.T)
 
 
 def _tested(share: float, responses: float, width: int, room: int) -> Association:
