@@ -28,7 +28,7 @@ def take_fingerprints(data: Dataset, chosen: Bools) -> dict[str, Any]:
     for names in (data.original.index, *(column for _, column in data.genes.items())):
         joined = "\0".join(names.tolist()).upper().encode(errors="replace")
         stems = re.sub(rb"\.[^\0]*", b"", joined).split(b"\0")  # without their versions
-        hashes = np.fromiter(map(crc32, stems), np.int64, len(names))  # 0 for no name
+        hashes = np.fromiter(map(crc32, stems), np.int64)  # 0 for no name
         is_taken |= (hashes > 0) & (hashes <= np.unique(hashes)[:_ROWS].max())
     values = data.values[:, is_taken][chosen]
     return {
