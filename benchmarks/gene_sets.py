@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
 import rdn
 from benchmarks.support.markdown import print_header, print_row
@@ -81,7 +82,7 @@ def gtex(data: Path) -> Study:
 @cache
 def studies(data: Path) -> dict[str, Study]:
     affy = data / "affy"
-    result = rdn.normalize(affy / "brain_u95av2", chip=affy / TABLE, progress=False)
+    result: AnnData = rdn.normalize(affy / "brain_u95av2", chip=affy / TABLE, progress=False)
     layers = (result.to_df(each).T for each in (None, "stderr", "detection", "signal"))
     return {
         "Brains": brains(data, *layers),
