@@ -63,13 +63,12 @@ def test_bands_of_like_sequence_are_no_scratch_and_hide_no_gradient(cohort):
     batch[0] *= np.exp2(0.15 * rich)
     batch[1] *= np.exp2(y / y.max())
     banded = replace(chip, x=x, y=y)
-    found, blind = (
-        fit(batch.copy(), each, Settings("rma")).readings
-        for each in (banded, replace(banded, has_sequence=np.zeros(len(x), bool)))
-    )
-    assert blind["scratch_length"][0] > 0.25
-    assert found["scratch_length"][0] == found["blemished_share"][0] == 0
-    assert found["gradient"][1] == pytest.approx(blind["gradient"][1], rel=0.1)
+    in_rows = np.bincount(y // 8, 0.15 * rich) / np.bincount(y // 8)
+    assert np.ptp(in_rows) > 0.4
+    for each in (banded, replace(banded, has_sequence=np.zeros(len(x), bool))):
+        found = fit(batch.copy(), each, Settings("rma")).readings
+        assert found["scratch_length"][0] == found["blemished_share"][0] == 0
+        assert found["gradient"][1] == pytest.approx(1, rel=0.3)
 
 
 @pytest.mark.parametrize(

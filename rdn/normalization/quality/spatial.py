@@ -136,8 +136,8 @@ class SpatialGauge:
         covariance = cells.neighbour_products(residuals) - 2 * level * image + level**2
         excess = self._medians(covariance / limit)
         excess -= np.quantile(excess[self._used], 0.25)
-        # Where a whole box is shifted, neighbours of like sequence follow that shift alike.
-        return excess / np.maximum(np.square(level / 2) / limit, 1)
+        # Where a whole box is shifted, neighbours that are alike follow that shift alike.
+        return excess / np.maximum(level**2 / limit, 1)
 
     def _medians(self, image: Floats) -> Floats:
         """The median of the box of tiles around each."""

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from rdn.arrays import Floats, Ints, blocks
 from rdn.cache import cached
@@ -13,6 +14,7 @@ from rdn.normalization.regression.sequence_design import SequenceDesign
 from rdn.normalization.regression.tiles import group_sums, tile_of
 
 _RIDGE = 1.0  # in probes
+_ROWS_NEAR = 61
 
 
 class Surface:
@@ -49,8 +51,12 @@ class Surface:
         scratches, and a gradient like an effect of sequence. Only differences within tiles tell
         them apart. None of those counts for more than `limit`.
         """
-        if not self._regression:
-            return values
+        if not self._regression:  # With no sequences, a band is a row unlike those near it.
+            y = self._chip.y[self.probes]
+            _, row, sizes = np.unique(y, return_inverse=True, return_counts=True)
+            means = np.bincount(row, values.clip(-limit, limit)) / sizes
+            bands = means - median_filter(means, _ROWS_NEAR, mode="nearest")
+            return values - bands.astype(np.float32)[row]
         design, inverse = self._regression
         within = values - self.means(values).astype(np.float32).take(self.tile)
         effect = design.times(inverse @ design.transposed_times(within.clip(-limit, limit)))
