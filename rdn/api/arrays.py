@@ -36,7 +36,7 @@ def run(options: RunOptions) -> "AnnData | dict[str, AnnData]":
 
 @taking(NormalizeOptions)
 def normalize(options: NormalizeOptions) -> "AnnData | dict[str, AnnData]":
-    """Turn CEL files into log2 expression, by RDN (Hulsman et al. 2010) or RMA.
+    """Turn CEL files into log2 expression, by RDN (Hulsman et al. 2010), RMA or MAS5.
 
     Returns
     -------
@@ -44,7 +44,8 @@ def normalize(options: NormalizeOptions) -> "AnnData | dict[str, AnnData]":
     and tests. The layer ``signal`` is log2 expression without background, for fold changes; it is
     never below ``uns["signal_floor"]``. The layers ``stderr``, ``signal_stderr`` and ``detection``
     hold standard errors and detection p-values. ``obs`` is ``qc.tsv`` and the sample sheet, and
-    ``uns["rdn"]`` is the text of ``run.json``. Several chip types give a dict, by type.
+    ``uns["rdn"]`` is the text of ``run.json``. Several chip types give a dict, by type. MAS5 adds
+    its P, M and A as the layer ``detection_calls``.
 
     Examples
     --------
