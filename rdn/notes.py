@@ -3,8 +3,24 @@
 import logging
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
 
 log = logging.getLogger("rdn")
+
+
+class Part(IntEnum):
+    """The parts of what a command prints, in their order. A plain message is printed at once."""
+
+    ANSWER = 0
+    FINDING = 1
+    NOTE = 2
+    EXPLANATION = 3  # It is printed only with --verbose.
+
+
+def say(part: Part, text: str, level: int = logging.INFO) -> None:
+    log.log(level, "%s", text, extra={"part": part})
 
 
 def printable(text: object) -> str:
@@ -13,27 +29,63 @@ def printable(text: object) -> str:
 
 
 class Notes(list[str]):
+    def explain(self, *notes: str) -> None:
+        """How something is done, where the user has nothing to decide."""
+        self._add(Part.EXPLANATION, logging.INFO, notes)
+
     def tell(self, *notes: str) -> None:
-        """What was done."""
-        self._add(logging.INFO, notes)
+        """What was guessed, left out or found."""
+        self._add(Part.NOTE, logging.INFO, notes)
 
     def warn(self, *notes: str) -> None:
         """What may make a result wrong."""
-        self._add(logging.WARNING, tuple(f"Warning: {note}" for note in notes))
+        self._add(Part.NOTE, logging.WARNING, tuple(f"Warning: {note}" for note in notes))
 
-    def _add(self, level: int, notes: tuple[str, ...]) -> None:
+    def _add(self, part: Part, level: int, notes: tuple[str, ...]) -> None:
         for note in notes:
             self.append(note)
-            log.log(level, "%s", note)
+            say(part, note, level)
 
 
 class _StandardError(logging.Handler):
     """Like logging's last resort, which would drop information: silent once logging is set up."""
 
+    is_verbose = False
+    held: list[tuple[Part, str]] | None = None
+
     def emit(self, record: logging.LogRecord) -> None:
-        if log.handlers == [self] and not logging.getLogger().handlers:
-            print(printable(self.format(record)), file=sys.stderr)
+        part, text = getattr(record, "part", None), printable(self.format(record))
+        is_wanted = self.is_verbose or part is not Part.EXPLANATION
+        if not is_wanted or log.handlers != [self] or logging.getLogger().handlers:
+            return
+        if part is None or self.held is None:
+            print(text, file=sys.stderr)
+        else:
+            self.held.append((part, text))
 
 
-log.addHandler(_StandardError())
+_HANDLER = _StandardError()
+log.addHandler(_HANDLER)
 log.setLevel(log.level or logging.INFO)
+
+
+@contextmanager
+def verbosity(is_verbose: bool) -> Iterator[None]:
+    before = _HANDLER.is_verbose
+    _HANDLER.is_verbose = before or is_verbose
+    try:
+        yield
+    finally:
+        _HANDLER.is_verbose = before
+
+
+@contextmanager
+def answer_first() -> Iterator[None]:
+    """Hold back the answer, the findings and the notes, and then print them in that order."""
+    held = _HANDLER.held = []
+    try:
+        yield
+    finally:
+        _HANDLER.held = None
+        for _, text in sorted(held, key=lambda each: each[0]):
+            print(text, file=sys.stderr)

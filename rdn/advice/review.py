@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from rdn.differential.plan import Plan
 from rdn.differential.syntax import quoted
 from rdn.errors import counted, in_words, listed, option
 from rdn.normalization.quality.findings import Cause, Severity, StudyFinding, gravest_first
-from rdn.structure.describe import Structure
+from rdn.structure.describe import CLASS, Structure
 
 
 class Review(NamedTuple):
@@ -45,22 +45,27 @@ def review(structure: Structure, plan: Plan | None) -> Review:
     findings = [*_suspected_labels(structure), *confounding.findings, *_lost_classes(structure)]
     if added:
         title = f"The design should allow for {in_words(map(scope.words, added))}"
-        advice = _design_advice(scope, plan, list(added))
-        findings.append(StudyFinding(Severity.WARNING, title, " ".join(added.values()), advice))
+        advice, change = _design_advice(scope, plan, list(added))
+        text = " ".join(added.values())
+        findings.append(StudyFinding(Severity.WARNING, title, text, advice, change=change))
     findings += _clusters(scope)
     following = dict.fromkeys([*confounding.restating, *confounding.leaning])
     companions = [scope.words(name) for name in following if name not in added]
     return Review(gravest_first(findings), table, companions)
 
 
-def _design_advice(scope: Scope, plan: Plan | None, added: list[str]) -> str:
+def _design_advice(scope: Scope, plan: Plan | None, added: list[str]) -> tuple[str, dict[str, Any]]:
+    """The advice, and the options that follow it."""
     if plan:
-        design = option("--design", reduce(Formula.plus, added, plan.design.formula).text)
-        return f"To allow for that, use {design}."
+        change = {"design": reduce(Formula.plus, added, plan.design.formula).text}
+        if scope.structure.class_column not in (None, CLASS):  # Beside a design, none is guessed.
+            change["class_column"] = str(scope.structure.class_column)
+        return f"To allow for that, use {option('--design', change['design'])}.", change
     advice = f"When you compare samples, put {in_words(map(quoted, added))} in the design."
     if added[0] in scope.structure.measured:
-        return advice
-    return f"To find those genes, use {option('--contrast', added[0])}. {advice}"
+        return advice, {}
+    find = f"To find those genes, use {option('--contrast', added[0])}."
+    return f"{find} {advice}", {"contrast": added[0]}
 
 
 def _suspected_labels(structure: Structure) -> Iterator[StudyFinding]:
@@ -75,11 +80,13 @@ def _suspected_labels(structure: Structure) -> Iterator[StudyFinding]:
             "rdn follows the sheet, since to change labels by the values alone would bias the "
             "tests. Check your records, and correct the sheet."
         )
+        change: dict[str, Any] = {}
         if not _unreplicated(structure, is_kept & ~names.isin(doubts)):
+            change = {"exclude": list(doubts), "out": "-without"}
             without = option("--exclude", ",".join(doubts))
             advice += f" If they do not settle it, see whether your results hold with {without}."
         text = f"{title}: {listed(list(doubts.values()), 10)}."
-        yield StudyFinding(Severity.SERIOUS, title, text, advice)
+        yield StudyFinding(Severity.SERIOUS, title, text, advice, change=change)
 
 
 def _unreplicated(structure: Structure, is_kept: Bools) -> list[str]:

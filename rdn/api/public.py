@@ -7,6 +7,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from rdn.docstrings import Function, sections, with_parameters
+from rdn.notes import verbosity
 from rdn.parameters import Parameter
 
 Arguments = ParamSpec("Arguments")
@@ -41,7 +42,8 @@ def taking(
                     del given[name]
                 else:
                     given[declared[name].implies] = True
-            return work(options(**given))  # type: ignore[call-arg]
+            with verbosity(given.get("verbose", False)):
+                return work(options(**given))  # type: ignore[call-arg]
 
         function.__signature__ = signature  # type: ignore[attr-defined]
         function.__annotations__ = {each.name: each.annotation for each in parameters}

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import rdn
 from rdn.cli.commands import command
 from rdn.errors import counted
-from rdn.notes import log, printable
+from rdn.notes import answer_first, log, printable
 from rdn.options.arrays import ApplyOptions, NormalizeOptions, RunOptions
 
 if TYPE_CHECKING:
+    from rdn.annotated import AnnotatedMatrix
     from rdn.study.result import Result
 
 
@@ -18,12 +19,10 @@ if TYPE_CHECKING:
 def run(**options: Any) -> None:
     from rdn.workflows.run.workflow import run_study
 
-    found = run_study(RunOptions(**options))
-    for result in found.values():
-        for name, verdict in result.obs.verdict[result.obs.cause != ""].items():
-            print(printable(f"{name}: {verdict}"))
-        counts = (f"{action} {n}" for action, n in result.obs.action.value_counts().items())
-        log.info("Of %s, %s.", counted(result.n_obs, "array"), ", ".join(counts))
+    with answer_first():
+        found = run_study(RunOptions(**options))
+        for result in found.values():
+            _say_of_arrays(result)
     folder = Path(options["out"], "<chip type>" if len(found) > 1 else "")
     log.info("See %s", folder / "report.html")
 
@@ -41,6 +40,13 @@ def apply(**options: Any) -> None:
     from rdn.workflows.apply import apply_model
 
     _say_written(apply_model(ApplyOptions(**options), keep_values=False))
+
+
+def _say_of_arrays(result: "AnnotatedMatrix") -> None:
+    counts = (f"{action} {n}" for action, n in result.obs.action.value_counts().items())
+    log.info("Of %s, %s.", counted(result.n_obs, "array"), ", ".join(counts))
+    for name, verdict in result.obs.verdict[result.obs.cause != ""].items():
+        print(printable(f"{name}: {verdict}"), flush=True)
 
 
 def _say_written(result: "Result") -> None:

@@ -8,6 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 import click
 
 from rdn.api.public import DECLARED, summary_of
+from rdn.notes import verbosity
 from rdn.parameters import Parameter
 
 Run = Callable[..., None]
@@ -62,7 +63,8 @@ class _Command(click.Command):
                 and ctx.get_parameter_source(name) is click.core.ParameterSource.DEFAULT
             ):
                 del ctx.params[name]
-        return super().invoke(ctx)
+        with verbosity(ctx.params.get("verbose", False)):
+            return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         names = [str(each.name) for each in self.params if isinstance(each, click.Argument)]

@@ -5,10 +5,11 @@ from typing import Any
 
 import rdn
 from rdn.cli.commands import command
-from rdn.notes import log
+from rdn.notes import answer_first, log
 
 
 @command(rdn.compare)
 def compare(**options: Any) -> None:
-    rdn.compare(**options)
+    with answer_first():
+        rdn.compare(**options)
     log.info("See %s", Path(options["out"], "compare.tsv"))

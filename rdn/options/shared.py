@@ -34,6 +34,7 @@ class Output(Options):
         flags=("--out", "-o"),
     )
     overwrite: bool = option(False, "Replace rdn's results of another study in the output folder.")
+    verbose: bool = option(False, "Also print the notes that only explain, which the record has.")
 
 
 @dataclass(frozen=True, kw_only=True)

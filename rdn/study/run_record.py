@@ -26,14 +26,16 @@ def tell_of_plan(settings: Settings, chip: Chip, notes: Notes) -> None:
             obstacles[reason].append(step)
     for reason, steps in obstacles.items():
         subject = "correction is" if len(steps) == 1 else "corrections are"
-        notes.tell(f"The {in_words(steps)} {subject} left out: {reason}.")
+        # Without sequences, most of the method is lacking, and other chip files would help.
+        say = notes.explain if len(steps) == 1 else notes.tell
+        say(f"The {in_words(steps)} {subject} left out: {reason}.")
     if plan.background and not chip.has_sequence.all():
-        notes.tell(
+        notes.explain(
             f"{(~chip.has_sequence).sum():,} of {chip.n_probes:,} probes have no sequence, "
             "and are corrected as an average probe would be."
         )
     if "amplification" in plan.steps and chip.not_in_target.any():
-        notes.tell(
+        notes.explain(
             f"{chip.not_in_target.sum():,} probes are not in their target sequence, "
             "and get no amplification term."
         )

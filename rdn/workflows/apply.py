@@ -46,7 +46,7 @@ def apply_model(options: ApplyOptions, *, keep_values: bool) -> Result:
         record["model"] = origin
         failed = record["convergence"]["arrays_not_converged"]
         group.notes.warn(*run_record.failure_notes("hybridization fit", failed))
-        group.notes.tell(*run_record.scale_notes(fitted))
+        group.notes.explain(*run_record.scale_notes(fitted))
         names = [array.name for array in arrays.batch.arrays]
         judgement = judge_arrays(fitted.readings, names, peers=model.peers)
         _warn_of_another_tissue(judgement.verdicts, group.notes)

@@ -14,6 +14,7 @@ from rdn.study.open import Study, open_study
 from rdn.study.prepare import Arrays, read_arrays
 from rdn.study.result import Result
 from rdn.study.write import save
+from rdn.workflows.next_steps import conclude, to_drop
 
 
 def normalize_study(options: NormalizeOptions, *, keep_values: bool) -> dict[str, Result]:
@@ -26,6 +27,7 @@ def normalize_study(options: NormalizeOptions, *, keep_values: bool) -> dict[str
                 with read_for_fit(study, group, options) as arrays:
                     result = fit_arrays(arrays, options)
                 result = replace(result, judgement=judge_arrays(result.fit.readings, result.names))
+                conclude(to_drop(result.names, result.judgement.verdicts), "normalize", options)
                 save(result, options)
                 results[group.chip_type] = result.detached(keep_values=keep_values)
         groups.raise_failures()
@@ -57,6 +59,7 @@ def fit_arrays(arrays: Arrays, options: NormalizeOptions, *, pictures: bool = Fa
     fitted.model.genes = group.genes and group.genes.among(shared)
 
     record = run_record.run_record(batch, group, fitted, options)
-    group.notes.tell(*run_record.copy_notes(batch, fitted), *run_record.scale_notes(fitted))
+    group.notes.tell(*run_record.copy_notes(batch, fitted))
+    group.notes.explain(*run_record.scale_notes(fitted))
     group.notes.warn(*run_record.convergence_notes(record["convergence"]))
     return Result(batch.arrays, fitted, record, arrays.sheet, group.folder)

@@ -1,14 +1,11 @@
 """The review of a study, as ``rdn run`` and ``rdn compare`` both give it."""
 
-import logging
 
 from rdn.advice.review import review
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Ints
 from rdn.differential.plan import Plan
 from rdn.errors import in_words
-from rdn.normalization.quality.findings import Severity, StudyFinding
-from rdn.notes import log
 from rdn.structure.dataset import Dataset
 from rdn.structure.describe import Structure
 from rdn.workflows.outcome import Outcome
@@ -25,10 +22,3 @@ def review_study(data: Dataset, structure: Structure, plan: Plan | None) -> Outc
             whole.uns["comparison"]["companions"] = in_words(found.companions)
 
     return Outcome({DRIVERS: found.drivers}, add_to, findings=found.findings)
-
-
-def tell_of(findings: list[StudyFinding]) -> None:
-    for finding in findings:
-        log.log(
-            logging.INFO if finding.severity is Severity.NOTE else logging.WARNING, "%s", finding
-        )

@@ -99,6 +99,8 @@ class StudyFinding:
     title: str
     text: str
     advice: str
+    command: str = ""  # that follows the advice, once the command that was run is known
+    change: Mapping[str, Any] = field(default_factory=dict)  # the options in which the two differ
 
     def __str__(self) -> str:
         return f"{self.text} {self.advice}"

@@ -122,7 +122,7 @@ def tell_of_fit(scored: ScoredSamples, notes: Notes) -> None:
             say = notes.warn if standing is Standing.FITTED_REPLICATE else notes.tell
             say(sentence.format(listed(meant, 10)))
     if sizes[0] < _ADVISABLE:
-        notes.tell(f"With only {sizes[0]} samples, only gross aberrant values will be found.")
+        notes.explain(f"With only {sizes[0]} samples, only gross aberrant values will be found.")
     if isinstance(model := scored.fit.groups[0].model, AutoencoderFit):
         if model.converged:
             notes.tell(f"The autoencoder, with q = {model.q}, converged in {model.cycles} cycles.")
@@ -138,11 +138,11 @@ def tell_of_findings(found: Findings, notes: Notes, *, is_normalized: bool) -> N
             "most samples. Fit the cohort again with the default method."
         )
     if found.scored.observed.noise is not None:
-        notes.tell("The search for aberrant values allows for the standard error of each value.")
+        notes.explain("The search for aberrant values allows for the standard error of each value.")
     if found.fold_change_scale == "signal":
-        notes.tell("Aberrant values are tested on expression, and l2fc is on the signal scale.")
+        notes.explain("Aberrant values are tested on expression, and l2fc is on the signal scale.")
     elif is_normalized:
-        notes.tell("There is no signal scale, so the l2fc of aberrant values is on expression.")
+        notes.explain("There is no signal scale, so the l2fc of aberrant values is on expression.")
     for state in found.states:
         notes.tell(
             f"{listed(names[state.samples].tolist(), 10)} share a state in {len(state.genes):,} "

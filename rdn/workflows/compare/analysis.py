@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
-from rdn.arrays import Ints
+from rdn.arrays import Bools, Ints
 from rdn.differential.adjusted import adjusted_values, untested_columns
 from rdn.differential.formula import Columns, Formula
 from rdn.differential.methods import describe_comparison
@@ -26,6 +27,8 @@ from rdn.structure.transform import check_brightness
 from rdn.workflows.compare.genes import representatives
 from rdn.workflows.compare.groups import contrast_groups
 from rdn.workflows.compare.messages import log_counts, tell_of_plan
+from rdn.workflows.compare.robustness import count_holding
+from rdn.workflows.next_steps import to_check
 from rdn.workflows.outcome import Analysis, Outcome, require
 from rdn.workflows.review import review_study
 
@@ -63,7 +66,17 @@ def compare_groups(data: Dataset, structure: Structure, options: CompareOptions)
     found, table = _tabulate(data, values, plan, is_by_gene=options.genes)
     weights = pd.Series(np.nan, structure.sheet.index)
     weights[chosen] = 1 if found.weights is None else found.weights
-    comparison = Comparison(found, table, scale, weights, options.genes)
+
+    def compare_only(samples: Bools) -> pd.DataFrame:
+        fewer = make_plan(
+            question_of(options), sheet[samples], structure.class_column, _technical(structure)
+        )
+        own = everyone.of_samples(samples)
+        fewer = fewer.with_unit_from(sheet, own.expression, structure.measured)
+        return _tabulate(data, own, fewer, is_by_gene=options.genes)[1]
+
+    holding = count_holding(table, structure, chosen, compare_only)
+    comparison = Comparison(found, table, scale, weights, options.genes, holding)
     if plan.design.has_replicates:
         rows = "probe sets" if data.is_result and not options.genes else "genes"
         log_counts(comparison.summary, f"detected {rows}" if "detected" in table else rows)
@@ -88,10 +101,15 @@ def compare_groups(data: Dataset, structure: Structure, options: CompareOptions)
             whole.layers["adjusted"] = np.full(whole.shape, np.nan, np.float32)
             whole.layers["adjusted"][np.ix_(chosen, rows)] = matrices[ADJUSTED].to_numpy().T
 
-    details = comparison.details | {"findings": list(map(str, review.findings))}
+    compared = list(compress(structure.verdicts, chosen))
+    findings = [
+        *review.findings,
+        *to_check(list(plan.design.sheet.index), compared, can_go=bool(holding)),
+    ]
+    details = comparison.details | {"findings": list(map(str, findings))}
     details |= {"kind": data.kind, "fingerprints": take_fingerprints(data, chosen)}
     tables |= review.tables
-    return Outcome(tables, add_to, settings, details, review.findings, matrices=matrices)
+    return Outcome(tables, add_to, settings, details, findings, matrices=matrices)
 
 
 def _tabulate(
@@ -147,6 +165,11 @@ def _as_stated(sheet: pd.DataFrame, stated: pd.DataFrame, class_column: str | No
     return pd.DataFrame(dict(sheet.items()) | numbers)
 
 
+def _technical(structure: Structure) -> set[str]:
+    """The columns that a design only adjusts for, unless a contrast names them."""
+    return set(structure.measured) - {EXPRESSED_SEX}
+
+
 def _plan(data: Dataset, structure: Structure, sheet: pd.DataFrame, question: Question) -> Plan:
     class_column, is_usable = structure.class_column, structure.taking_part()
     if question.is_default and class_column is None and data.classes.alternatives:
@@ -154,7 +177,7 @@ def _plan(data: Dataset, structure: Structure, sheet: pd.DataFrame, question: Qu
         raise InputError(
             f"the sheet has no column called class. Pick one with --class-column, from {columns}"
         )
-    technical = set(structure.measured) - {EXPRESSED_SEX}
+    technical = _technical(structure)
     try:
         require(int(is_usable.sum()), 2)
         return make_plan(question, sheet[is_usable], class_column, technical)
@@ -174,6 +197,7 @@ class Comparison:
     scale: Scale
     weights: "pd.Series[float]"  # per sample; NaN for those that take no part
     is_by_gene: bool
+    holding: dict[str, int] | None  # as `count_holding` gives it
 
     @property
     def plan(self) -> Plan:
@@ -190,9 +214,12 @@ class Comparison:
             counts = part["adj.P.Val"].count(), len(t), (t > 0).sum(), (t < 0).sum()
             rows.append((*names, *(contrast.levels or ("", "")), *counts))
         names_of_counts = ["tested", "changed", "up", "down"]
-        return pd.DataFrame(
+        summary = pd.DataFrame(
             rows, columns=["contrast", "kind", "column", "test", "reference", *names_of_counts]
         )
+        if self.holding is not None:
+            summary["holding"] = [self.holding.get(label, -1) for label in summary["contrast"]]
+        return summary
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from rdn.differential.plan import Plan
 from rdn.differential.table import FDR, Scale
 from rdn.errors import counted, listed
 from rdn.io.tables.columns import as_adjusted, column_notes, has_labels
-from rdn.notes import log
+from rdn.notes import Part, say
 from rdn.structure.dataset import Dataset
 from rdn.structure.describe import Structure
 from rdn.structure.units import is_counter
@@ -23,7 +23,12 @@ _ORIGINS = {
 def tell_of_plan(data: Dataset, structure: Structure, plan: Plan, scale: Scale) -> None:
     notes, names, is_usable = data.notes, structure.sheet.index, structure.taking_part()
     design = plan.design
-    notes.tell(f"The design is {design.formula.text}, in which {design.describe()}.")
+    # Which columns are labels and which are slopes is a guess, unless there is only the class.
+    is_plain = design.formula.columns == [structure.class_column]
+    say_of_design = (
+        notes.explain if is_plain and has_labels(design.sheet.iloc[:, 0]) else notes.tell
+    )
+    say_of_design(f"The design is {design.formula.text}, in which {design.describe()}.")
     if design.unit:
         notes.tell(_of_unit(plan, design.unit))
     for name, column in design.sheet.items():
@@ -62,6 +67,13 @@ def log_counts(summary: pd.DataFrame, rows: str) -> None:
     for row in summary.to_dict("records"):
         ways = f" ({row['up']:,} up, {row['down']:,} down)" if row["up"] or row["down"] else ""
         counts = f"{row['changed']:,} of {row['tested']:,} {rows}"
-        log.info("%s: %s at %s FDR%s.", row["contrast"], counts, f"{FDR:.0%}", ways)
+        text = f"{row['contrast']}: {counts} at {FDR:.0%} FDR{ways}."
+        if row["changed"] and "holding" in row:
+            held = "It cannot be tested" if row["holding"] < 0 else f"{row['holding']:,} hold"
+            text += f" {held} without the samples to check."
+        say(Part.ANSWER, text)
     if (summary["kind"] == "F").all():
-        log.info("An F-test has no fold changes. For those, give --contrast COLUMN TEST REFERENCE.")
+        say(
+            Part.ANSWER,
+            "An F-test has no fold changes. For those, give --contrast COLUMN TEST REFERENCE.",
+        )

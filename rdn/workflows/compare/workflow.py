@@ -1,5 +1,7 @@
 """From a matrix to the table of changed genes: ``rdn compare``."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from rdn.differential.plan import make_plan
@@ -20,8 +22,9 @@ from rdn.workflows.compare.analysis import (
 )
 from rdn.workflows.matrix_input import LoadedMatrix, load_matrix
 from rdn.workflows.matrix_output import Gathered, claim, open_folder, writing
+from rdn.workflows.next_steps import conclude
 from rdn.workflows.outlier_samples import with_doubts
-from rdn.workflows.review import DRIVERS, tell_of
+from rdn.workflows.review import DRIVERS
 
 
 def compare_command(options: CompareCommand) -> pd.DataFrame:
@@ -37,7 +40,7 @@ def compare_command(options: CompareCommand) -> pd.DataFrame:
         structure = describe(data)
         structure = with_doubts(data, structure, _labels_to_check(structure, options))
         outcome = compare_groups(data, structure, options)
-        tell_of(outcome.findings)
+        outcome = replace(outcome, findings=conclude(outcome.findings, "compare", options))
         gathered = Gathered(data, structure, outcome)
         if folder:
             with writing(folder, COMPARE, options, gathered):

@@ -10,7 +10,7 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.errors import InputError
 from rdn.io.matrices.classes import Classes
 from rdn.io.output_records import REPORT, write_record
-from rdn.normalization.quality.findings import gravest_first
+from rdn.normalization.quality.findings import Action
 from rdn.options.aberrant import AberrantOptions
 from rdn.options.arrays import RunOptions
 from rdn.options.genes import GeneOptions
@@ -31,11 +31,13 @@ from rdn.workflows.compare.analysis import (
     compare_groups,
     question_of,
 )
+from rdn.workflows.matrix_input import MIN_SAMPLES
+from rdn.workflows.next_steps import conclude, to_check, to_drop
 from rdn.workflows.normalize import fit_arrays, read_for_fit
 from rdn.workflows.outcome import Analysis, Outcome, make_record
 from rdn.workflows.outlier_genes import GENES, search_genes
 from rdn.workflows.outlier_samples import SAMPLES, search_samples
-from rdn.workflows.review import DRIVERS, review_study, tell_of
+from rdn.workflows.review import DRIVERS, review_study
 from rdn.workflows.run.array_evidence import add_array_evidence
 from rdn.workflows.run.dataset import classes_of, dataset_of
 from rdn.workflows.run.judgement import judge
@@ -66,7 +68,10 @@ def _run_group(study: Study, group: ChipGroup, options: RunOptions) -> Annotated
     samples = searches.attempt(SAMPLES, search_samples, structure, SampleOptions())
     structure = structure.doubting(samples.doubts)
     if not searches.attempt(COMPARE, compare_groups, structure, options).settings:
-        searches.outcomes.append(review_study(data, structure, None))
+        review = review_study(data, structure, None)
+        can_go = sum(each.action is Action.KEEP for each in structure.verdicts) >= MIN_SAMPLES
+        review.findings.extend(to_check(data.names, structure.verdicts, can_go=can_go))
+        searches.outcomes.append(review)
         if not question_of(options).is_default:
             data.notes.warn(
                 "The comparison that was asked for is not made; rdn compare can make another."
@@ -75,8 +80,8 @@ def _run_group(study: Study, group: ChipGroup, options: RunOptions) -> Annotated
     searches.attempt(ABERRANT, search_aberrant, structure, AberrantOptions())
 
     findings = [finding for each in searches.outcomes for finding in each.findings]
-    findings = gravest_first([*result.judgement.findings, *findings])
-    tell_of(findings)
+    findings += [*to_drop(data.names, structure.verdicts), *result.judgement.findings]
+    findings = conclude(findings, "run", options)
     result.record["findings"] = list(map(str, findings))
     result = replace(result, judgement=replace(result.judgement, verdicts=structure.verdicts))
 
@@ -99,7 +104,7 @@ def _normalize(study: Study, group: ChipGroup, options: RunOptions) -> tuple[Res
         classes = classes_of(arrays, options)
         check_early(arrays, classes, options)
         if options.chip_paths and group.genes is None:
-            group.notes.tell("The chip files have no gene names; --annotation adds them.")
+            group.notes.explain("The chip files have no gene names; --annotation adds them.")
         result = fit_arrays(arrays, options, pictures=True)
     result.record["class_column"] = options.class_column
     return judge(result, classes.labels), classes
@@ -127,7 +132,8 @@ class _Searches:
             outcome = search(self._data, structure, options)
         except InputError as error:
             self._run["steps_left_out"][analysis.name] = self.left_out[analysis.name] = str(error)
-            notes.tell(f"The search for {analysis.name} is left out: {str(error).rstrip('.')}.")
+            say = notes.tell if analysis is COMPARE else notes.explain
+            say(f"The search for {analysis.name} is left out: {str(error).rstrip('.')}.")
             headers = {k: pd.DataFrame(columns=list(each)) for k, each in analysis.tables.items()}
             outcome = Outcome(headers, lambda whole, rows: None)
         else:
