@@ -91,7 +91,7 @@ def size_factors(values: Floats, reference: Floats | None = None) -> Floats:
     ratios = (row / reference for row in values)
     ordered = (np.sort(row[row > 0]) for row in ratios)  # np.median takes several times as long.
     middles = [row[[(len(row) - 1) // 2, len(row) // 2]] if len(row) else (1, 1) for row in ordered]
-    return np.exp2(np.log2(middles).mean(axis=1))
+    return np.exp2(np.log2(np.array(middles)).mean(axis=1))
 
 
 def brightness_reference(logs: Floats) -> Floats:
