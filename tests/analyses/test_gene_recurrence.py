@@ -9,9 +9,11 @@ from scipy import integrate, stats
 import rdn
 from benchmarks.outlier_genes import cells_of, listed_genes, score_sds
 from benchmarks.planted.gene_nulls import NULLS, UNEQUAL_CLASSES, in_classes
+from rdn.compute.workers import SERIAL
 from rdn.errors import InputError
 from rdn.false_discovery import benjamini_hochberg
 from rdn.outliers.genes import recurrence, residuals
+from rdn.outliers.genes.far_values import far_values
 from rdn.outliers.genes.recurrence import find_recurrences
 from rdn.outliers.genes.table import COLUMNS
 from rdn.structure.transform import transform
@@ -139,6 +141,37 @@ def test_many_genes_that_are_off_in_the_same_samples_are_one_finding(sides, tmp_
     for text in (caplog.text, *((tmp_path / k).read_text() for k in ("genes.json", "report.html"))):
         assert sentence in text
     assert set(markers.gene) <= set(pd.read_table(tmp_path / "cleaned_genes.tsv").gene)
+
+
+def test_markers_make_no_room_for_false_genes():
+    matrix = quiet(30, genes=4000)
+    matrix.iloc[:100, [3, 7, 11]] += 1
+    matrix.iloc[500, [20, 21]] += 1.2
+    table = rdn.outlier_genes(matrix)
+    others = len(matrix) - len(table.attrs["markers"])
+    assert table.padjust[0] == pytest.approx(table.pValue[0] * others)
+
+
+def test_a_variable_class_is_tested_and_a_sample_without_a_class_is_not():
+    matrix, sheet = with_classes((40, 3, 1))
+    matrix.iloc[:, 40:43] += np.random.default_rng(1).normal(0, 0.4, (2000, 3))
+    sheet.iloc[-1] = ""
+    matrix.iloc[0, [0, 40, 43]] += [2, 7, 2]
+    assert rdn.outlier_genes(matrix, samples=sheet).samples.tolist() == ["s0", "s40"]
+
+
+def test_a_distance_is_students_t_of_the_furthest_value_against_the_others():
+    values = quiet(6, genes=1).to_numpy(copy=True)  # One gene has no others to learn from.
+    values[0, 0] += 2
+    cell = residuals.Deviations(
+        np.arange(6), values - np.median(values), *map(np.array, ([6], [8.0], [0.0], [True]))
+    )
+    far = far_values(cell, np.zeros(1), None, SERIAL).table.set_index("sample")
+    rest = values[0, 1:]
+    assert far.df[0] == pytest.approx(4)
+    assert far.t[0] == pytest.approx(
+        (values[0, 0] - rest.mean()) / (rest.var(ddof=1) * 1.2) ** 0.5, 1e-3
+    )
 
 
 def test_each_samples_noise_is_recovered():

@@ -60,12 +60,13 @@ def far_values(
     prior = moderate(variance, cell.counts[rows] - 1.0, covariates)
     usual = prior.prior_variance[:, None].astype(np.float32)
     # Few genes, or few samples, cannot show that all variances are alike.
-    worth = min(prior.prior_freedom, _MOST_PRIOR_DF, len(rows) / 5)
+    worth = min(prior.prior_freedom or 1e-6, _MOST_PRIOR_DF, len(rows) / 5)
 
     def spread(genes: slice, squares: Floats, m: Floats) -> Floats:
         """The SD of m values. A gene that simply varies much keeps its own."""
         own = np.maximum(squares / m, least[genes])
-        return np.sqrt(np.maximum((squares + worth * usual[genes]) / (m - 1 + worth), own))
+        moderated = (squares + worth * usual[genes]) / (m - 1 + worth)
+        return np.sqrt(np.maximum(moderated, own))
 
     width = np.clip(_VALUES_AT_ONCE // len(rows), 3, len(cell.samples))
     some = np.arange(len(rows) * width).reshape(-1, width) % len(cell.samples)

@@ -71,10 +71,9 @@ def _finding(data: Dataset, samples: Ints, genes: Ints) -> StudyFinding:
 
 def _cells(data: Dataset, structure: Structure) -> list[Ints]:
     """The cells that have replicates. Two values must be able to be minorities of theirs."""
-    is_grouped, numbers = structure.groups >= 0, structure.cells
-    # A whole class can be too small to be a group, and is then no set of strays.
-    is_own_class = ~np.isin(numbers, numbers[is_grouped]) & any(data.classes.labels)
-    members = np.flatnonzero(_taking_part(data, structure, is_grouped | is_own_class))
+    # With classes, the samples of a variable one would pass for strays.
+    belongs, numbers = (structure.groups >= 0) | any(data.classes.labels), structure.cells
+    members = np.flatnonzero(_taking_part(data, structure) & belongs)
     cells = [members[numbers[members] == number] for number in np.unique(numbers[members])]
     if sum((len(cell) - 1) // 2 for cell in cells) < 2:
         raise InputError(
@@ -87,11 +86,11 @@ def _cells(data: Dataset, structure: Structure) -> list[Ints]:
     return [cell for cell in cells if len(cell) > 1]
 
 
-def _taking_part(data: Dataset, structure: Structure, is_fit: Bools | bool = True) -> Bools:
+def _taking_part(data: Dataset, structure: Structure) -> Bools:
     """Where there are classes, a sample without one has no peers."""
     labels = np.array(data.classes.labels)
     has_peers = (labels != "") | (labels == "").all()
-    return np.asarray(structure.taking_part(Purpose.OUTLIER_GENES) & has_peers & is_fit)
+    return np.asarray(structure.taking_part(Purpose.OUTLIER_GENES) & has_peers)
 
 
 def _tell_left_out(data: Dataset, members: Ints) -> None:
