@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,17 @@ import pandas as pd
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints
 from rdn.errors import check_choice
-from rdn.io.tables.columns import as_adjusted, has_labels, labels_of, typed_column
+from rdn.io.tables.columns import as_adjusted, has_labels, labels_of, without_stray_words
 from rdn.plots.description import BLUE, GREY, ORANGE, RED
-from rdn.plots.parts import as_plotted, flags, gene_title, genes_named, has_verdicts, text
+from rdn.plots.parts import (
+    as_plotted,
+    column_words,
+    flags,
+    gene_title,
+    genes_named,
+    has_verdicts,
+    text,
+)
 
 UNKNOWN = "#c9ced4"
 FLAGS = {"ok": GREY, "outlier": RED, "mislabeled": ORANGE}
@@ -27,6 +35,10 @@ BLUE_TO_RED = ("#2150a0", "#7dafd7", "#fafafa", "#f09673", "#aa1428")
 WHITE_TO_BLUE = ("#ffffff", "#bcd9ee", "#5fa5d4")
 _VERDICTS = {"keep": GREY, "keep, with a remark": BLUE, "check": ORANGE, "drop": RED}
 _MAX_CODES = 10  # So few numbers or days, if they repeat, are groups and not a scale.
+_OFFERED_MEASURES = (
+    *("chip_type", "expressed_sex", "signal_to_background", "probe_noise"),
+    *("three_prime_slope", "gc_trend"),
+)
 
 # What colours each kind of figure by default: the first that a result has.
 BY_VERDICT = ("verdict",)
@@ -44,13 +56,17 @@ class Colouring:
 
 
 def page_colourings(result: AnnotatedMatrix) -> list[Colouring]:
-    """The colourings that the report offers."""
-    obs = result.obs
-    given = ["class", *result.uns.get("sheet_columns", []), "expressed_sex"]
-    names = [name for name in given if name in obs and _makes_groups(obs[name])]
-    derived = _derived(result)
-    ordered = dict.fromkeys([*{"verdict"}.intersection(derived), *names, *derived])
-    return [derived.get(name) or _by_values(obs[name]) for name in ordered] or [_plain(result)]
+    """The colourings that the report offers: the sheet, the design and a few measures."""
+    obs, derived = result.obs, _derived(result)
+    design = result.uns.get("comparison", {}).get("columns", [])
+    measures = [name for name in _OFFERED_MEASURES if name in obs and obs[name].nunique() > 1]
+    given = ["class", *result.uns.get("sheet_columns", []), *design, *measures]
+    offered = {
+        (words := column_words(result, name)): replace(_by_values(obs[name]), name=words)
+        for name in given
+        if name in obs and _makes_groups(obs[name])
+    }
+    return list((offered | derived).values()) or [_plain(result)]
 
 
 def colouring(result: AnnotatedMatrix, name: str | None, defaults: tuple[str, ...]) -> Colouring:
@@ -87,7 +103,7 @@ def _plain(result: AnnotatedMatrix) -> Colouring:
 def _typed(column: pd.Series) -> pd.Series:
     """A saved result has its texts as categories, but categories of numbers are the user's own."""
     is_text = has_labels(column) and column.cat.categories.dtype.kind not in "iuf"
-    return as_adjusted(typed_column(column.astype(object) if is_text else column))
+    return as_adjusted(without_stray_words(column.astype(object) if is_text else column))
 
 
 def _makes_groups(column: pd.Series) -> bool:
@@ -109,6 +125,13 @@ def by_cluster(clusters: Ints) -> Colouring:
     labels = [f"cluster {number}" for number in range(1, min(clusters.max(), len(GROUPS)) + 1)]
     colours, groups = [*GROUPS[: len(labels)], UNKNOWN], np.minimum(clusters - 1, len(labels))
     return Colouring("cluster", [*labels, "other"], colours, groups)
+
+
+def by_groups(result: AnnotatedMatrix, members: pd.DataFrame) -> Colouring:
+    """By the groups of a contrast, from the reference to the test group."""
+    labels = text(members.set_index("sample").group)
+    found = _by_label("group", labels.reindex(result.obs_names, fill_value=""), [*labels[::-1]])
+    return replace(found, labels=[*found.labels[:-1], "other"])
 
 
 def _by_values(column: pd.Series) -> Colouring:

@@ -22,10 +22,10 @@ from rdn.plots.description import (
     evidence,
     named_axis,
 )
-from rdn.plots.parts import gene_labels, need, unit
+from rdn.plots.parts import column_words, gene_labels, need, unit
 from rdn.structure.distances import distances, principal_components
 
-_NAMED_GENES = 10
+_NAMED_GENES = 5  # on each side
 _BINS = 20
 _MAX_DRIVERS = 12
 
@@ -92,7 +92,6 @@ def _genes(result: AnnotatedMatrix, contrast: Contrast, x: Floats, y: Floats) ->
     """A point for each, with the changed ones coloured and the strongest of them named."""
     alpha = result.uns["comparison"]["alpha"]
     is_changed, is_up = contrast["adj.P.Val"] < alpha, contrast["t"] > 0
-    is_named = is_changed & (is_changed.cumsum() <= _NAMED_GENES)
     genes = contrast.columns
     others = ~is_changed & contrast.is_counted
     series = [Series("specks", x[others], y[others], colour=GREY, genes=genes[others])]
@@ -105,7 +104,7 @@ def _genes(result: AnnotatedMatrix, contrast: Contrast, x: Floats, y: Floats) ->
                 y[own],
                 colour=colour,
                 label=f"{own.sum():,} {word} at {alpha:.0%} FDR",
-                names=gene_labels(result, genes[is_named & side]),
+                names=gene_labels(result, genes[own][:_NAMED_GENES]),
                 genes=genes[own],
             )
         )
@@ -170,7 +169,7 @@ def drivers(result: AnnotatedMatrix) -> Plot:
     image = Image(shares.to_numpy(float), (0, 1), WHITE_TO_BLUE, "Adjusted R²", cells)
     x = [f"{name} ({share:.0%})" for name, share in variance.items()]
     y = [
-        f"{name} (in design)" if in_design[n] else name
+        column_words(result, name) + (" (in design)" if in_design[n] else "")
         for n, name in zip(first, shares.index, strict=True)
     ]
     return Plot(named_axis(x, "Principal component"), named_axis(y), [], image=image)

@@ -1,4 +1,4 @@
-"""What a result holds, whichever function made it. docs/report.md lists the parts."""
+"""What a result holds, whichever function made it. `Contents` declares the parts."""
 
 from collections.abc import Container
 
@@ -8,6 +8,7 @@ import pandas as pd
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Bools, Floats, Ints, Strings
 from rdn.errors import InputError
+from rdn.normalization.quality.measures import MEASURES
 from rdn.plots.description import INK, Series
 from rdn.structure import participation
 
@@ -49,9 +50,18 @@ def is_dropped(result: AnnotatedMatrix) -> Bools:
 
 
 def frames(result: AnnotatedMatrix, x: Floats | Ints, y: Floats) -> Series:
-    """Around the arrays to drop, which a figure shows although no test has used them."""
-    dropped = np.flatnonzero(is_dropped(result))
-    return Series("frames", x[dropped], y[dropped], dropped, INK, label="to drop")
+    """Around the samples that a figure shows although the tests have not used them."""
+    is_unweighted = np.isnan(np.asarray(result.obs.get("compare_weight", 1), float))
+    framed = np.flatnonzero(is_dropped(result) | is_unweighted)
+    label = "to drop" if is_dropped(result)[framed].all() else "not in the comparison"
+    return Series("frames", x[framed], y[framed], framed, INK, label=label)
+
+
+def column_words(result: AnnotatedMatrix, name: str) -> str:
+    """A column of ``obs`` as a reader knows it: "motif correction" for ``motifs_rms``."""
+    if name in list(result.uns.get("sheet_columns", [])):
+        return name
+    return (name in MEASURES and MEASURES[name].as_suspect) or name.replace("_", " ")
 
 
 def class_numbers(obs: pd.DataFrame) -> Ints:

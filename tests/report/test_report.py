@@ -1,4 +1,4 @@
-"""The report, driven in headless Chromium. Tests of one result are together, to share a page."""
+"""The report, in Chromium and Firefox. Tests of one result are together, to share a page."""
 
 import re
 import shutil
@@ -21,22 +21,23 @@ from rdn.outliers.samples.find import find_outlier_samples
 from rdn.plots import samples
 from rdn.plots.result_table import source_of
 from rdn.report import content
-from rdn.report.page import document, tables
+from rdn.report.page import comparison, document, tables
 from rdn.simulation.cohorts import simulate_counts
 from rdn.simulation.matrices import sds
 from rdn.workflows.aberrant.workflow import aberrant_command
-from tests.support.browser import Page, chromium
+from tests.support.browser import PROGRAMS, Page, chromium, firefox
 
 ODD_NAMES = ["<b>=1+1", "=1+1", "</script><i>", '+SUM(1,"2")', "a &amp; b", "__proto__"]
 RINGS = "data.find((each) => each.marker?.symbol === 'circle-open')"
 
 
-@pytest.fixture(scope="module")
-def tab(tmp_path_factory):
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("needs chromium and chromedriver")
-    with chromium() as browser:
-        yield Page(browser, tmp_path_factory.mktemp("page"))
+@pytest.fixture(scope="module", params=PROGRAMS)
+def tab(request, tmp_path_factory):
+    if not all(map(shutil.which, programs := PROGRAMS[request.param])):
+        pytest.skip(f"needs {' and '.join(programs)}")
+    folder = tmp_path_factory.mktemp("page")
+    with firefox(folder) if request.param == "firefox" else chromium() as browser:
+        yield Page(browser, folder)
 
 
 @pytest.fixture
@@ -44,7 +45,7 @@ def page(tab):
     """Whatever a test does, the console stays empty and nothing but the page is loaded."""
     yield tab
     loaded = {url for url in tab.requests() if not url.startswith(("data:", "blob:"))}
-    assert tab.browser.get_log("browser") == []
+    assert tab.errors() == []
     assert {url.partition("#")[0] for url in loaded} <= {tab.path.as_uri()}
 
 
@@ -70,6 +71,13 @@ def plotted_values(page, figure, count):
     dots = "data.filter((each) => each.name && !String(each.marker.symbol).endsWith('open'))"
     pairs = page.plot(figure, f"{dots}.flatMap((t) => t.customdata.map((s, n) => [s, t.y[n]]))")
     return [dict(map(tuple, pairs))[sample] for sample in range(count)]
+
+
+def is_in_sight(page, node):
+    """Whether the middle of a node is in the window, with nothing over it."""
+    script = """const {x, y, width, height} = arguments[0].getBoundingClientRect();
+    return arguments[0].contains(document.elementFromPoint(x + width / 2, y + height / 2))"""
+    return page.run(script, node)
 
 
 def test_verdicts_come_first_and_every_figure_draws(study_page, full_result):
@@ -146,7 +154,7 @@ def test_a_chosen_array_is_highlighted_everywhere(study_page, full_result):
     page, names = study_page, full_result.obs_names
     page.find("#verdicts-table tbody tr").click()
     (name,) = page.texts("#verdicts-table .chosen td:first-child")
-    assert page.find("#chosen-verdict").text == f"{name}: {full_result.obs.verdict[name]}"
+    assert page.find("#chosen-verdict p").text == f"{name}: {full_result.obs.verdict[name]}"
     page.select("#chosen", names[3])
     assert page.texts("#samples-table .chosen td:first-child") == [names[3]]
     assert page.texts(".card.chosen .name span:first-child") == [names[3]]
@@ -248,24 +256,34 @@ def test_changed_genes_are_those_of_the_file(study_page, full_result, tmp_path):
     page, table = study_page, full_result.uns["compare"].drop(columns="var_name")
     write_frame(tmp_path / "compare.tsv", table)
     written = pd.read_csv(tmp_path / "compare.tsv", sep="\t")
-    pd.testing.assert_frame_equal(page.export("compare"), written, rtol=1e-5, atol=0)
+    name = table.contrast[0].replace(" ", "_")
+    changed = table[table["adj.P.Val"] < 0.05]
+    assert list(page.export("compare", name).gene) == list(changed.gene)
+    page.type("[data-state='compare.alpha']", 1)
+    pd.testing.assert_frame_equal(page.export("compare", name), written, rtol=1e-5, atol=0)
     page.type("[data-state='compare.alpha']", 0.05)
-    page.type("[data-state='compare.minChange']", 1)
-    wanted = table[(table["adj.P.Val"] <= 0.05) & (table.logFC.abs() >= 1)]
-    assert list(page.export("compare").gene) == list(wanted.gene) != []
+    page.type("[data-state='compare.minFold']", 3)
+    for direction, sign in (("down", -1), ("up", 1)):
+        page.select("[data-state='compare.direction']", direction)
+        wanted = list(changed.gene[sign * changed.logFC >= np.log2(3)])
+        assert list(page.export("compare", f"{name}_{direction}").gene) == wanted != []
+        assert page.copy("#compare [data-copies=ids]").split() == wanted
+    page.type("[data-state='compare.minFold']", 1)
     assert sum(page.plot("p_values", "data[0].y")) == table["P.Value"].count()
 
     up = table[table.logFC > 0].iloc[0]
     first = page.plot("volcano", "data.map((each) => [each.x[0], each.y[0]])")[1]
     assert first == pytest.approx([up.logFC, -np.log10(up["P.Value"])], rel=1e-5)
-    point = page.find("#volcano .trace:nth-child(2) .point")
+    page.plot("ma", "data.length")
+    point = page.find("#ma .trace:nth-child(2) .point")
     webdriver.ActionChains(page.browser).move_to_element(point).pause(0.2).click().perform()
     assert page.texts("#compare .picked td:first-child") == [up.gene]
+    assert is_in_sight(page, page.run("return find('#compare-gene h3')"))
     ring = page.plot("ma", RINGS)
     assert ring["x"] + ring["y"] == pytest.approx([up.AveExpr, up.logFC], rel=1e-5)
 
 
-def test_the_plot_follows_the_page_and_the_keyboard(study_page):
+def test_the_plot_follows_the_page_and_the_keyboard(study_page, full_result):
     page = study_page
     page.find("#compare tbody tr:nth-child(3) button").send_keys(Keys.ENTER)
     genes = page.texts("#compare td:first-child")
@@ -278,7 +296,8 @@ def test_the_plot_follows_the_page_and_the_keyboard(study_page):
 
     page.find("#compare [name='sort AveExpr']").send_keys(Keys.ENTER)
     page.browser.switch_to.active_element.send_keys(Keys.ENTER)
-    assert page.export("compare").AveExpr.is_monotonic_decreasing
+    name = full_result.uns["contrasts"].contrast[0].replace(" ", "_")
+    assert page.export("compare", name).AveExpr.is_monotonic_decreasing
 
 
 def test_a_saved_figure_has_its_legend_and_titles(study_page, full_result):
@@ -291,16 +310,43 @@ def test_a_saved_figure_has_its_legend_and_titles(study_page, full_result):
         assert texts >= wanted | {"class", *full_result.obs["class"]}
 
 
-def test_a_narrow_window_holds_the_whole_page(study_page):
+def test_a_narrow_window_holds_the_whole_page(study_page, full_result):
     page = study_page
     assert page.plot("dendrogram", "layout.width") > 1000
-    page.resize(390, is_phone=True)
+    page.select("#chosen", full_result.obs.verdict.str.len().idxmax())
+    width = page.resize(320)
     try:
-        assert page.plot("dendrogram", "layout.width") < 390
+        assert page.plot("dendrogram", "layout.width") < width <= 500
         assert page.plot("dendrogram", "layout.dragmode") is False  # A swipe scrolls.
-        assert page.run("return document.documentElement.scrollWidth") == 390
+        assert page.run("return document.documentElement.scrollWidth") == width
+        is_cut = "(each) => each.scrollHeight > each.clientHeight + 1"
+        assert not page.run(f"return findAll('.table td > div').some({is_cut})")
+        for node in page.run("scrollTo(0, 0); return findAll('h1, #chosen-verdict')"):
+            assert is_in_sight(page, node)
     finally:
-        page.command("Emulation.clearDeviceMetricsOverride", {})
+        page.resize(1366)
+
+
+def test_the_sticky_bars_hide_no_focused_row(study_page):
+    first, second = study_page.run("return findAll('#samples-table tbody button').slice(0, 2)")
+    script = "arguments[0].focus(); scrollBy(0, arguments[1].getBoundingClientRect().y - 75)"
+    study_page.run(script, second, first)
+    second.send_keys(Keys.SHIFT, Keys.TAB)
+    study_page.settle()
+    assert is_in_sight(study_page, first)
+
+
+def test_a_table_turns_back_when_the_highlight_is_cleared(study_page, full_result):
+    page, first_page = study_page, study_page.texts("#verdicts-table td:first-child")
+    page.select("#chosen", full_result.obs_names.difference(first_page)[0])
+    assert page.texts("#verdicts-table td:first-child") != first_page
+    page.find("#chosen").send_keys(Keys.ESCAPE)
+    assert page.texts("#verdicts-table td:first-child") == first_page
+
+
+def test_methods_are_copied_with_their_references(study_page):
+    lines = study_page.copy("#methods button").splitlines()
+    assert list(filter(None, map(str.strip, lines))) == study_page.texts(".paragraph, #methods li")
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
@@ -481,25 +527,76 @@ def test_names_stay_text(page, tmp_path):
     assert {line.split("\t")[3] for line in lines} == {"<i>one", "'@two"}
 
 
-def test_each_contrast_has_its_own_rows_and_figures(page):
+@pytest.fixture(scope="module")
+def three_groups():
+    """Each donor gave two samples. Of z's, q lacks an age and r is a copy of p."""
     random = np.random.default_rng(0)
-    matrix = pd.DataFrame(random.normal(8, 1, (200, 9)), columns=list("abcdefghi")).add_prefix(
-        "g", axis=0
-    )
-    matrix.iloc[:20, :3] += 5
-    matrix.iloc[0, 4] = np.nan
-    sheet = pd.DataFrame({"class": list("xxxyyyzzz")}, matrix.columns)
-    table = rdn.compare(matrix, samples=sheet, data="log")
-    page.open(source_of(table))
-    last = table.contrast.iloc[-1]
-    page.select(
-        "[data-state='compare.contrast']",
-        page.run("return findAll('#compare .wide option').at(-1).text"),
-    )
-    assert list(page.export("compare").gene) == list(table.index[table.contrast == last])
-    assert page.plot("ma", "layout.title.text") == last
+    matrix = pd.DataFrame(random.normal(8, 1, (200, 18)), columns=list("abcdefghijklmnopqr"))
+    matrix = matrix.add_prefix("g", axis=0).assign(r=lambda frame: frame.p.to_numpy())
+    matrix.iloc[:20, :6] += 8
+    matrix.iloc[0, 7] = np.nan
+    sheet = pd.DataFrame({"class": np.repeat(list("xyz"), 6), "age": random.normal(50, 9, 18)})
+    sheet = sheet.set_axis(matrix.columns).assign(donor=[f"d{n // 2}" for n in range(18)])
+    sheet.loc["q", "age"] = np.nan
+    design = {"design": "~ class + age", "block": "donor", "equalize": "no"}
+    result = source_of(rdn.compare(matrix, samples=sheet, data="log", **design))
+    result.var["symbol"] = ["CDH19", "CCL2", "CCL2", "HBA1 /// HBA2", *[""] * 196]
+    result.var["entrez"] = ["28513", "6347", "6347", "3039 /// 3040", *[""] * 196]
+    return result
+
+
+def test_each_contrast_has_its_own_rows_groups_and_figures(page, three_groups):
+    page.open(three_groups)
+    table = three_groups.uns["compare"]
+    page.select("[data-state='compare.contrast']", "z vs x (20 changed)")
+    page.type("[data-state='compare.alpha']", 1)
+    exported = page.export("compare", "z_vs_x")
+    assert list(exported.gene) == list(table.gene[table.contrast == "z vs x"])
+    assert page.plot("ma", "layout.title.text") == "z vs x"
+    assert page.texts(".group p") == [
+        "z: 4 samples in 2 units",
+        "left out q: it has no value for age",
+        "left out r: a copy of p",
+        "x: 6 samples in 3 units",
+    ]
+    assert "the effect of class, allowing for age" in page.texts(".trust > p")[0]
+    legend = ["●x", "●z", "●other", "□not in the comparison"]
+    assert page.texts("#compare-gene .legend span") == legend
+    assert page.plot("compare-gene", RINGS.replace("circle", "square"))["customdata"] == [16, 17]
     page.type("#lookup [type=search]", "g0")
-    assert plotted_values(page, "lookup-gene", 9)[4] is None
+    assert plotted_values(page, "lookup-gene", 18)[7] is None
+
+
+def test_only_an_exact_name_plots_a_gene(page, three_groups):
+    page.open(three_groups)
+    for section in ("compare", "lookup"):
+        page.type(f"#{section} [type=search]", "H19")
+        assert page.texts(f"#{section}-gene") == []
+        assert "is called H19." in page.texts(f"#{section} .absent")[0]
+        assert "CDH19" in "".join(page.texts(f"#{section} :is(td, .matches)"))
+        page.type(f"#{section} [type=search]", "6347")
+        assert page.plot(f"{section}-gene", "layout.title.text").startswith("CCL2 (")
+    page.type("#compare [type=search]", "g150")
+    assert page.plot("compare-gene", "layout.title.text") == "g150"
+    assert "not among the rows below. log2 fold change: " in page.texts("#compare-absent")[0]
+
+
+def test_a_copied_list_has_each_symbol_once(page, three_groups):
+    page.open(three_groups)
+    copied = page.copy("#compare [data-copies=symbols]")
+    assert sorted(copied.splitlines()) == ["CCL2", "CDH19", "HBA1", "HBA2"]
+
+
+def test_an_export_is_whole_or_refused(page, three_groups, monkeypatch):
+    monkeypatch.setattr(comparison, "_CHARACTERS", (0, 10**6))
+    monkeypatch.setattr(comparison, "_SPARE_ROWS", 0)
+    page.open(replace(three_groups))
+    table = three_groups.uns["compare"].query("contrast == 'y vs x' and `adj.P.Val` < 0.05")
+    assert list(page.export("compare", "y_vs_x").gene) == list(table.gene) != []
+    assert page.texts("#compare-omitted") == []
+    page.type("[data-state='compare.alpha']", 1)
+    assert not page.find("#compare .export").is_enabled()
+    assert "compare.tsv" in page.texts("#compare-omitted")[0]
 
 
 def test_one_array_by_rma_has_a_report_of_what_ran(page, study):
@@ -508,6 +605,7 @@ def test_one_array_by_rma_has_a_report_of_what_ran(page, study):
     page.draw_all()
     assert "RMA (Irizarry et al. 2003)" in page.find(".paragraph").text
     assert [each.split()[0] for each in page.texts(".references li")] == ["Irizarry"]
+    assert "should be gone" not in page.find("#images").text
     assert any("outlier samples" in note for note in page.texts("details li"))
 
 

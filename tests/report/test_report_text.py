@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from matplotlib.image import imread
 
 import rdn
+from rdn.plots.colours import page_colourings
 from rdn.plots.result_table import source_of
-from rdn.report.content import title_of
+from rdn.report.content import from_matrix, title_of
 from rdn.report.page import write_report
 from rdn.report.page.encoding import image_address, packed_column
 from rdn.report.page.gene_values import gene_values
@@ -60,6 +61,30 @@ def test_methods_for_counts_tell_of_the_scaling_and_the_untested_genes():
     assert "Of 200 genes, 193 were tested" in text
     text = describe_methods(source_of(rdn.outlier_samples(counts)), {}).text
     assert "Counts were scaled per sample by the median of ratios, then log2(x + 1)." in text
+
+
+def test_a_comparison_tells_of_its_threshold_doubts_and_exclusions(full_result, tmp_path):
+    given = full_result.copy()
+    excluded, doubted = given.obs_names[:2]
+    given.obs.loc[doubted, ["action", "cause", "verdict"]] = "check", "noisy", "noisy: check"
+    rdn.compare(given, design="~ class + motifs_rms", min_fold=1.5, exclude=excluded, out=tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8").partition("<script")[0]
+    for wanted in (
+        "changed more than 1.5-fold at 5% FDR.",
+        "a rise toward 1 is normal",
+        "allowing for motif correction",
+        f"check</span> {doubted}: noisy</p>",
+        f"excluded 1 array from the start: {excluded}.",
+    ):
+        assert wanted in page
+    assert "iterations</option>" not in page
+
+
+def test_a_word_among_numbers_leaves_their_colours_in_order():
+    ages = pd.DataFrame({"age": [*map(str, range(20, 50)), "ninety"]}).rename(index=str)
+    (ages,) = page_colourings(from_matrix(np.zeros((31, 1)), ["gene"], ages))
+    assert ages.labels == [*(f"{low} to {low + 5}" for low in range(20, 50, 6)), "unknown"]
+    assert ages.groups[-1] == 5
 
 
 def test_many_files_are_named_after_their_folder():

@@ -1,4 +1,4 @@
-"""Headless Chromium, and a report's page in it."""
+"""Headless Chromium and Firefox, and a report's page in either."""
 
 import json
 import os
@@ -8,6 +8,7 @@ from base64 import b64decode
 import pandas as pd
 from selenium import webdriver
 from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.common.print_page_options import PrintOptions
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -16,6 +17,7 @@ from rdn.report.page import write_report
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync --window-size=1366,900
 --disable-features=BackForwardCache"""
+PROGRAMS = {"chromium": ("chromium", "chromedriver"), "firefox": ("firefox-esr", "geckodriver")}
 NEXT_FRAMES = "requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(arguments[0])))"
 
 
@@ -31,14 +33,30 @@ def chromium():
     return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
 
 
+def firefox(folder):
+    """It saves downloads in `folder`, and the errors of scripts in a log there."""
+    options = webdriver.FirefoxOptions()
+    options.binary_location = shutil.which("firefox-esr")
+    for flag in ("--headless", "--width=1366", "--height=900"):
+        options.add_argument(flag)
+    options.set_preference("browser.download.folderList", 2)
+    options.set_preference("browser.download.dir", str(folder))
+    options.set_preference("browser.download.alwaysOpenPanel", False)
+    options.set_preference("browser.download.viewableInternally.enabledTypes", "")
+    options.set_preference("browser.sessionhistory.max_total_viewers", 0)
+    log = str(folder / "console.log")
+    service = webdriver.FirefoxService(shutil.which("geckodriver"), log_output=log)
+    return webdriver.Firefox(options, service)
+
+
 class Page:
     def __init__(self, browser, folder):
         self.browser, self.folder, self.shown = browser, folder, None
-        self.run, self.command = browser.execute_script, browser.execute_cdp_cmd
-        self.path = folder / "report.html"
-        self.command(
-            "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(folder)}
-        )
+        self.run, self.path = browser.execute_script, folder / "report.html"
+        self.is_firefox = browser.name == "firefox"
+        if not self.is_firefox:
+            behaviour = {"behavior": "allow", "downloadPath": str(folder)}
+            browser.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
 
     def open(self, result, title="Study"):
         """Loading takes a second, so a page that is open already only forgets its state."""
@@ -90,24 +108,42 @@ class Page:
         path = self.download(f"#{table}-table .export", f"{table}_selected.tsv")
         return path.read_text("utf-8")
 
-    def export(self, table):
-        path = self.download(f"#{table}-table .export", f"{table}_selected.tsv")
+    def export(self, table, subject="selected"):
+        path = self.download(f"#{table}-table .export", f"{table}_{subject}.tsv")
         return pd.read_csv(path, sep="\t")
 
-    def resize(self, width, *, is_phone=False):
-        size = {"width": width, "height": 844, "deviceScaleFactor": 1, "mobile": is_phone}
-        self.command("Emulation.setDeviceMetricsOverride", size)
+    def copy(self, button):
+        """What a click puts on the clipboard."""
+        self.find(button).click()
+        box = self.run("return document.body.appendChild(element('textarea'))")
+        box.send_keys(Keys.CONTROL, "v")
+        return self.run("arguments[0].remove(); return arguments[0].value", box)
+
+    def resize(self, width):
+        """Return the page's width, since Firefox makes no window as narrow as a phone."""
+        if self.is_firefox:
+            self.browser.set_window_size(width, 900)
+        else:
+            size = {"width": width, "height": 844, "deviceScaleFactor": 1, "mobile": width < 640}
+            self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
         self.settle()
+        return self.run("return document.documentElement.clientWidth")
 
     def print_on_a4(self):
-        paper = {"paperWidth": 8.27, "paperHeight": 11.69}
-        (path := self.folder / "report.pdf").write_bytes(
-            b64decode(self.command("Page.printToPDF", paper)["data"])
-        )
+        paper = PrintOptions()
+        paper.page_width, paper.page_height = 21, 29.7
+        (path := self.folder / "report.pdf").write_bytes(b64decode(self.browser.print_page(paper)))
         return path
 
+    def errors(self):
+        if not self.is_firefox:
+            return self.browser.get_log("browser")
+        lines = (self.folder / "console.log").read_text("utf-8").splitlines()
+        return [line for line in lines if line.startswith("JavaScript error: file:")]
+
     def requests(self):
-        log = self.browser.get_log("performance")
+        """Only Chromium lists them."""
+        log = [] if self.is_firefox else self.browser.get_log("performance")
         events = [json.loads(each["message"])["message"] for each in log]
         sent = [each["params"] for each in events if each["method"] == "Network.requestWillBeSent"]
         return {each["request"]["url"] for each in sent if each["documentURL"].startswith("file:")}

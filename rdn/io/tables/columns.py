@@ -107,15 +107,26 @@ def with_numbers(column: Column) -> Column:
 
 def check_numbers(column: Column, remedy: str) -> None:
     """Refuse a measurement that a few cells would turn into a label for each of its values."""
-    labels = labels_of(column)
-    amounts, strays = _amounts(labels)
-    numbers = [label for label in labels if label in amounts]
-    is_measured = len(amounts) > min(_MOST_STEPS, max(len(numbers) / 2, 2))
-    if is_measured and _are_few(strays, labels, amounts):
+    if _is_spoilt_measurement(labels := labels_of(column)):
+        amounts, strays = _amounts(labels)
         raise InputError(
             f"{_with_strays(column, strays, amounts)}. Correct or empty those cells; "
             f"if all are labels, {remedy}."
         )
+
+
+def without_stray_words(column: Column) -> Column:
+    """A typed column, in which a measurement stays numbers although a few cells are words."""
+    if not _is_spoilt_measurement(labels := labels_of(column)):
+        return typed_column(column)
+    return pd.Series(labels, column.index, name=column.name).map(_amounts(labels)[0]).astype(float)
+
+
+def _is_spoilt_measurement(labels: list[str]) -> bool:
+    amounts, strays = _amounts(labels)
+    numbers = sum(label in amounts for label in labels)
+    is_measured = len(amounts) > min(_MOST_STEPS, max(numbers / 2, 2))
+    return is_measured and _are_few(strays, labels, amounts)
 
 
 def check_punctuation(column: Column) -> None:

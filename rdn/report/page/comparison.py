@@ -8,10 +8,13 @@ import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.plots import comparison
+from rdn.plots.colours import by_groups
 from rdn.plots.description import Plot, Series
-from rdn.report.page.tables import gene_table
+from rdn.plots.parts import has_verdicts, text
+from rdn.report.page.tables import NUMBER_SIZE, gene_table
 
-_MAX_CHARACTERS = 5_000_000
+_CHARACTERS = (5_000_000, 20_000_000)  # The table gets more than the first only for changed genes.
+_SPARE_ROWS = 20_000
 _GRID = (200, 120)  # A cell is about as large as a point.
 _HEADINGS = {
     "gene": "Gene",
@@ -30,24 +33,58 @@ _HEADINGS = {
 
 def section(result: AnnotatedMatrix) -> dict[str, Any]:
     contrasts = comparison.contrasts(result)
-    # Rank by rank, so that a table that must be cut keeps the top of every contrast.
+    frame = pd.concat([each.rows for each in contrasts]).drop(columns="var_name")
+    # A table that must be cut keeps the changed genes, and then the top of every contrast.
+    is_changed = (frame["adj.P.Val"] < result.uns["comparison"]["alpha"]).to_numpy()
     ranks = np.concatenate([np.arange(len(each.rows)) for each in contrasts])
-    order = np.argsort(ranks, kind="stable")
-    frame = pd.concat([each.rows for each in contrasts]).iloc[order].drop(columns="var_name")
-    columns = np.concatenate([each.columns for each in contrasts])[order]
-    about = result.uns["contrasts"].set_index("contrast")
+    order = np.lexsort((ranks, ~is_changed))
+    frame, columns = frame.iloc[order], np.concatenate([each.columns for each in contrasts])[order]
+    room = np.clip((is_changed.sum() + _SPARE_ROWS) * frame.shape[1] * NUMBER_SIZE, *_CHARACTERS)
     headings = _HEADINGS | {"logFC": comparison.change_title(result)}
-    return gene_table(result, frame, headings, columns, _MAX_CHARACTERS) | {
+    table = gene_table(result, frame, headings, columns, room)
+    omitted = frame.iloc[len(table["genes"]) :].groupby("contrast", observed=True)
+    about = result.uns["contrasts"].set_index("contrast")
+    about = about.assign(
+        omitted=omitted.size(),
+        omitted_p=omitted["adj.P.Val"].min(),
+        omitted_change=np.fmax(omitted.logFC.max(), -omitted.logFC.min()),
+    )
+    return table | {
         "contrasts": [
-            {
-                "name": each.name,
-                "column": about.column[each.name],
-                "changed": about.changed[each.name],
-                "plots": _plots(result, each),
-            }
+            {"name": each.name, **about.loc[each.name], "plots": _plots(result, each)}
+            | {"colouring": by_groups(result, _members(result, each.name))}
             for each in contrasts
         ]
     }
+
+
+def groups(result: AnnotatedMatrix, contrast: str) -> list[dict[str, Any]]:
+    """Each group's numbers of samples and units, and what speaks against any of its samples."""
+    rows = _members(result, contrast)
+    found = result.obs.loc[rows["sample"]].reindex(columns=["action", "verdict"])
+    is_judged = found.action.isin(["check", "drop"]).to_numpy() & has_verdicts(result)
+    lacking = np.where(rows.lacks == "", "", "it has no value for " + text(rows.lacks))
+    verdicts = text(found.verdict).str.replace(r": \w+$", "", regex=True)  # The badge says that.
+    rows = rows.assign(
+        action=np.where(rows.unit < 0, "left out", "check"),
+        reason=np.where(is_judged & (lacking == ""), verdicts, lacking),
+    )
+    return [
+        {
+            "name": name,
+            "samples": int((own.unit >= 0).sum()),
+            "units": own.unit[own.unit >= 0].nunique(),
+            "doubts": own[own.reason != ""].to_dict("records"),
+        }
+        for name, own in rows.groupby("group", sort=False, observed=True)
+    ]
+
+
+def _members(result: AnnotatedMatrix, contrast: str) -> pd.DataFrame:
+    """A result that an earlier release saved has no groups."""
+    none = pd.DataFrame(columns=["sample", "unit", "lacks", "contrast", "group"])
+    table = result.uns.get("contrast_groups", none)
+    return table[(table.contrast == contrast) & table["sample"].isin(result.obs_names)]
 
 
 def _plots(result: AnnotatedMatrix, contrast: comparison.Contrast) -> dict[str, Plot]:

@@ -3,6 +3,7 @@
 import json
 from base64 import b64encode
 from dataclasses import replace
+from functools import partial
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
@@ -11,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rdn.annotated import AnnotatedMatrix
-from rdn.errors import counted
+from rdn.errors import counted, in_words
 from rdn.normalization.quality.measures import MEASURES
 from rdn.outliers import MISLABELED
 from rdn.plots import colours, corrections, quality
 from rdn.plots.combined import agreement
 from rdn.plots.comparison import adjustment, drivers
 from rdn.plots.description import Plot
-from rdn.plots.parts import has_verdicts
+from rdn.plots.parts import column_words, has_verdicts
 from rdn.report.content import NEAR_CALL
 from rdn.report.page import combined, comparison, gene_sets, summary, tables
 from rdn.report.page.encoding import Verbatim, to_json
@@ -41,7 +42,7 @@ _SCRIPTS = (
 
 
 def write_report(path: Path, result: "AnnotatedMatrix | AnnData", *, title: str) -> None:
-    """Write a page with a section for each part that `result` has; docs/report.md lists them."""
+    """Write a page with a section for each part that `result` has."""
     result, own = AnnotatedMatrix.of(result), files("rdn.report.page")
     scripts = [
         files("plotly").joinpath("package_data/plotly.min.js").read_bytes(),
@@ -81,7 +82,8 @@ def _markup(result: AnnotatedMatrix, **given: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"counted": counted, "thousands": "{:,}".format}
+    environment.filters |= {"counted": counted, "thousands": "{:,}".format, "in_words": in_words}
+    environment.filters["words"] = partial(column_words, result)
     record = json.loads(result.uns.get("rdn", "{}"))
     return environment.get_template("page.html.jinja").render(
         version=__version__,
@@ -99,6 +101,7 @@ def _markup(result: AnnotatedMatrix, **given: Any) -> str:
         findings=summary.findings(result),
         notes=summary.notes(result),
         methods=describe_methods(result, record),
+        groups_of=partial(comparison.groups, result),
         measures=MEASURES,
         near_call=NEAR_CALL,
         mislabeled=MISLABELED,

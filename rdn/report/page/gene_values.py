@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints, blocks
@@ -26,7 +27,8 @@ class GeneValues:
 def gene_list(result: AnnotatedMatrix) -> dict[str, Any]:
     return {
         "names": Verbatim(parts.gene_names(result).tolist()),
-        "symbols": Verbatim(parts.gene_symbols(result).tolist() if "symbol" in result.var else []),
+        "symbols": Verbatim(parts.text(result.var.get("symbol", pd.Series())).tolist()),
+        "entrez": Verbatim(parts.text(result.var.get("entrez", pd.Series())).tolist()),
         "preferred": np.flatnonzero(result.var.get("represents_gene", [])),
         "plot": genes.gene(result, 0, colouring(result, None, ())) if result.n_vars else None,
     }

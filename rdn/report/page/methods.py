@@ -9,8 +9,8 @@ from rdn.normalization.methods import METHODS, describe_run
 from rdn.normalization.quality.measures import MEASURES
 from rdn.outliers import MISLABELED
 from rdn.outliers.aberrant import CANDIDATES_SHARE
-from rdn.plots.parts import class_numbers, has_verdicts, is_gene, judged_by_class
-from rdn.report.page.summary import gene_noun
+from rdn.plots.parts import class_numbers, column_words, has_verdicts, is_gene, judged_by_class
+from rdn.report.page.summary import gene_noun, sample_noun
 from rdn.structure.participation import Purpose, takes_part, verdicts_in
 from rdn.version import __version__
 
@@ -85,6 +85,9 @@ def describe_methods(result: AnnotatedMatrix, record: dict[str, Any]) -> Passage
 def _passages(result: AnnotatedMatrix, record: dict[str, Any]) -> Iterator[Passage]:
     uns = result.uns
     yield Passage(f"Data were analysed with rdn {record.get('version', __version__)}.")
+    if len(excluded := uns.get("excluded", ())):
+        number = counted(len(excluded), sample_noun(result))
+        yield Passage(f"The analysis excluded {number} from the start: {in_words(excluded)}.")
     if record:
         yield _normalization(result, record)
     elif "scale" in uns:
@@ -134,10 +137,11 @@ def _quality(result: AnnotatedMatrix) -> Passage:
         if measure.phrase and name in obs and obs[name].notna().any()
     )
     drop, check = ((obs.action == action).sum() for action in ("drop", "check"))
-    marked = f"{counted(drop, 'array')} for exclusion and {check:,} for checking"
+    marked = f"{drop:,} for exclusion and {check:,} for checking"
     return Passage(
-        f"Array quality was assessed by {in_words(measured or ['probe-level measures'])}. In all, "
-        f"the checks marked {marked if drop or check else 'no array for exclusion'}."
+        f"Array quality was assessed by {in_words(measured or ['probe-level measures'])}. Of the "
+        f"{counted(len(obs), 'array')} analysed, the checks marked "
+        f"{marked if drop or check else 'none as faulty'}."
     )
 
 
@@ -180,8 +184,12 @@ def _exclusions(result: AnnotatedMatrix) -> Iterator[Passage]:
 
 def _comparison(result: AnnotatedMatrix) -> Passage:
     settings = result.uns["comparison"]
-    cited = [_SMYTH, _BENJAMINI, *[_MCCARTHY] * bool(settings["min_fold"] > 1)]
-    return Passage(settings["methods"], tuple(cited) if settings["has_replicates"] else ())
+    cited = (_SMYTH, _BENJAMINI, _MCCARTHY) if settings["min_fold"] > 1 else (_SMYTH, _BENJAMINI)
+    text = settings["methods"]
+    for name in settings.get("columns", ()):
+        if column_words(result, name) != name:
+            text += f" In the design, {name} stands for {column_words(result, name)}."
+    return Passage(text, cited if settings["has_replicates"] else ())
 
 
 def _genes(result: AnnotatedMatrix) -> Passage:
@@ -189,7 +197,8 @@ def _genes(result: AnnotatedMatrix) -> Passage:
     where = " within each class" if (class_numbers(result.obs) >= 0).any() else ""
     found = counted(table.row.nunique(), "outlier gene")
     if fdr := result.uns.get("gene_settings", {}).get("fdr"):
-        where += ", as log2 odds" * (result.uns.get("scale", {}).get("kind") == "methylation")
+        if result.uns.get("scale", {}).get("kind") == "methylation":
+            where += ", as log2 odds"
         return Passage(
             f"Each gene was tested for two or more outlying values{where}, unless it was "
             "undetected or nearly constant. The test allowed for each sample's noise, and for the "
@@ -241,7 +250,8 @@ def _aberrant(result: AnnotatedMatrix) -> Passage:
     among = ""
     if "padjust_candidates" in calls:
         among = f" (or {settings['alpha'] * CANDIDATES_SHARE:g} among its candidate genes)"
-    size = f" and an absolute z-score of at least {settings['min_z']:g}" * bool(settings["min_z"])
+    least = settings["min_z"]
+    size = f" and an absolute z-score of at least {least:g}" if least else ""
     sentences.append(
         f"A call needed a p-value of at most {settings['alpha']:g} after adjustment within the "
         f"sample{among} (Benjamini and Yekutieli 2001){size}, which gave "

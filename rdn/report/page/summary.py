@@ -24,7 +24,8 @@ def sample_noun(result: AnnotatedMatrix) -> str:
 
 
 def gene_noun(result: AnnotatedMatrix) -> str:
-    return "probe set" if "rdn" in result.uns else "gene"
+    is_normalized = result.uns.get("comparison", {}).get("scale", "given") != "given"
+    return "probe set" if is_normalized or "rdn" in result.uns else "gene"
 
 
 def size(result: AnnotatedMatrix) -> list[str]:
@@ -92,7 +93,10 @@ def _changed_genes(result: AnnotatedMatrix) -> Count:
     number = table.var_name[table["adj.P.Val"] < alpha].nunique()
     contrasts = len(result.uns["contrasts"])
     where = f" in any of {contrasts} contrasts" if contrasts > 1 else ""
-    label = f"{plural(number, gene_noun(result))} changed at {alpha:.0%} FDR{where}"
+    fold = result.uns["comparison"]["min_fold"]
+    beyond = f" more than {fold:g}-fold" if fold > 1 else ""
+    noun = "gene" if result.uns["comparison"].get("genes") else gene_noun(result)
+    label = f"{plural(number, noun)} changed{beyond} at {alpha:.0%} FDR{where}"
     return Count(number, label, "compare")
 
 

@@ -15,7 +15,7 @@ from rdn.plots.parts import as_plotted, columns_of, has_verdicts, holds_counts, 
 from rdn.report.page.encoding import Verbatim, packed_column
 
 _MAX_CHARACTERS = 2_500_000  # for a table of genes
-_NUMBER_SIZE = 5.4  # characters, of a packed number
+NUMBER_SIZE = 5.4  # characters, of a packed number
 
 _VERDICTS = {"class": "Class", "action": "Action", "flag": "Flag", "verdict": "Verdict"}
 _SAMPLES = {
@@ -184,12 +184,12 @@ def gene_table(
     The first column names the gene, and `columns` has each row's place in ``X``, or -1.
     """
     # The page has a list of all genes, so these need not be repeated in every row.
-    listed = {str(frame.columns[0]): "names"}
+    listed = {} if "probe_set" in frame else {str(frame.columns[0]): "names"}
     if "symbol" in frame and "symbol" in result.var:
         listed["symbol"] = "symbols"
     own = frame.drop(columns=list(listed))
     rows = np.flatnonzero(columns >= 0)
-    total, rows = len(rows), rows[: int(limit / _NUMBER_SIZE / own.shape[1])]
+    total, rows = len(rows), rows[: int(limit / NUMBER_SIZE / own.shape[1])]
     rows = rows[_sizes(own.iloc[rows]).cumsum() <= limit]
     table = plain_table(own.iloc[rows], headings)
     shown = {*table["headings"], *listed}
@@ -201,12 +201,13 @@ def gene_table(
         "headings": {name: heading for name, heading in headings.items() if name in shown},
         "genes": columns[rows],
         "total": total,
+        "lists_genes": True,
     }
 
 
 def _sizes(frame: pd.DataFrame) -> Floats:
     """Each row's size in the page, in characters. A text that occurred before costs nothing."""
-    sizes = np.full(len(frame), _NUMBER_SIZE * frame.shape[1])
+    sizes = np.full(len(frame), NUMBER_SIZE * frame.shape[1])
     for _, column in frame.select_dtypes(exclude=["number", "bool"]).items():
         is_new = ~column.duplicated().to_numpy()
         sizes[is_new] += [len(str(cell)) for cell in column[is_new].tolist()]

@@ -33,6 +33,7 @@ function addFigure(name, describe, onGene = null) {
 }
 
 function colouringOf(key) {
+  if (state[key] === "contrast") return currentContrast().colouring;
   const colouring = data.colourings[state[key] ?? 0];
   if (data.cuts && colouring.name === "cluster") return currentCut().colouring;
   if (!data.cuts || colouring.name !== "flag") return colouring;

@@ -5,13 +5,13 @@ const MAX_MATCHES = 12;
 // Each table's test of a row, from its own controls.
 const GENE_FILTERS = {
   compare(columns) {
-    const { name } = currentContrast();
-    const [alpha, least] = [state["compare.alpha"] ?? 1, state["compare.minChange"] ?? 0];
+    const [{ name }, { alpha, least, sign }] = [currentContrast(), comparisonLimits()];
     // Missing values pass only where nothing is asked for.
     return (row) =>
       columns.contrast[row] === name &&
       (alpha >= 1 || columns["adj.P.Val"][row] <= alpha) &&
-      (least <= 0 || Math.abs(columns.logFC[row]) >= least);
+      (least <= 0 || Math.abs(columns.logFC[row]) >= least) &&
+      (!sign || Math.sign(columns.logFC[row]) === sign);
   },
   genes({ outliers, decision }) {
     const [least, wanted] = [state["genes.minOutliers"] ?? 0, state["genes.decision"]];
@@ -27,6 +27,22 @@ const GENE_FILTERS = {
 };
 
 const currentContrast = () => data.tables.compare.contrasts[state["compare.contrast"]];
+
+// An F-test has no change to ask anything of. That of a beta value is a difference, and no fold.
+function comparisonLimits() {
+  const alpha = state["compare.alpha"] ?? 1;
+  if (currentContrast().kind === "F") return { alpha, least: 0, sign: 0 };
+  // A fold of 0.5 is the same size as one of 2.
+  const least = state["compare.minChange"] ?? Math.abs(Math.log2(state["compare.minFold"] || 1));
+  return { alpha, least, sign: { up: 1, down: -1 }[state["compare.direction"]] ?? 0 };
+}
+
+// Whether none of the rows that the page had no room for can pass the filters.
+function holdsAllThatPass() {
+  const { omitted, omitted_p: p, omitted_change: change } = currentContrast();
+  const { alpha, least } = comparisonLimits();
+  return !omitted || (alpha < 1 && (p ?? 1) > alpha) || least > (change ?? Infinity);
+}
 
 // The samples in which the tables `names` list a gene, and what was expected there.
 function marksOf(gene, names) {
@@ -94,25 +110,51 @@ function addGeneFigure(section, picked, marking) {
   });
 }
 
-function setUpGeneTable(name, marking = [name]) {
+function setUpGeneTable(name) {
   const table = new Table(name, data.tables[name], { keeps: GENE_FILTERS[name] });
-  const { genes } = table.part;
   const picked = () => {
     const { gene } = table.picked();
-    const isUnlisted = gene !== undefined && !table.rows().some((each) => genes[each] === gene);
-    return { gene, remark: isUnlisted && `${geneTitle(gene)} is not among these rows.` };
+    const isListed =
+      gene === undefined || table.rows().some((row) => table.part.genes[row] === gene);
+    return { gene, remark: !isListed && `${geneTitle(gene)} is not among these rows.` };
   };
-  addGeneFigure(name, picked, marking);
-  return table;
+  addGeneFigure(name, picked, [name]);
 }
 
 function ringAt([x, y], label) {
   return { kind: "rings", x: [x], y: [y], colour: INK, label, names: [] };
 }
 
+const showComparedGene = () => find("#compare-gene").scrollIntoView({ block: "nearest" });
+
 function setUpComparison() {
-  const table = setUpGeneTable("compare", []);
-  const { columns } = data.tables.compare;
+  const { columns, genes } = data.tables.compare;
+  const table = new Table("compare", data.tables.compare, {
+    keeps: GENE_FILTERS.compare,
+    subject: () => `${currentContrast().name} ${["down", "", "up"][comparisonLimits().sign + 1]}`,
+    isComplete: holdsAllThatPass,
+  });
+  addView(() => {
+    const place = Number(state["compare.contrast"]);
+    findAll(".trust").forEach((node, index) => (node.hidden = index !== place));
+    find("#change-filters").hidden = currentContrast().kind === "F";
+    find("#compare-omitted").hidden = holdsAllThatPass();
+  });
+  // A gene that fails the filters still has its numbers.
+  const picked = remembered(() => {
+    const [{ gene, row: listed }, { name }] = [table.picked(), currentContrast()];
+    if (gene === undefined) return {};
+    const row =
+      listed ?? genes.findIndex((each, at) => each === gene && columns.contrast[at] === name);
+    if (table.rows().includes(row)) return { gene, row };
+    const numbers = ["logFC", "adj.P.Val"]
+      .filter((key) => Number.isFinite(columns[key][row]))
+      .map((key) => ` ${table.part.headings[key]}: ${formatted(columns[key][row])}.`);
+    if (columns.detected?.[row] === "False") numbers.push(" It is not detected.");
+    const remark = `${geneTitle(gene)} is not among the rows below.${numbers.join("")}`;
+    return { gene, row: row < 0 ? undefined : row, remark };
+  });
+  addGeneFigure("compare", picked, []);
   const placesOfRow = {
     volcano: (row) => [columns.logFC[row], -Math.log10(Math.max(columns["P.Value"][row], 1e-300))],
     ma: (row) => [columns.AveExpr[row], columns.logFC[row]],
@@ -123,11 +165,14 @@ function setUpComparison() {
       const { name: subject, plots } = currentContrast();
       if (!plots[name]) return [];
       const isSought = placeOf && (state["compare.picked"] || state["compare.query"]);
-      const { gene, row } = isSought ? table.picked() : {};
+      const { gene, row } = isSought ? picked() : {};
       const ring = row === undefined ? [] : [ringAt(placeOf(row), geneTitle(gene))];
       return [{ ...plots[name], series: [...plots[name].series, ...ring], subject }];
     };
-    addFigure(name, describe, (gene) => table.pickGene(gene));
+    addFigure(name, describe, (gene) => {
+      table.pickGene(gene);
+      showComparedGene();
+    });
   }
 }
 
@@ -148,10 +193,12 @@ function setUpLookup() {
     const gene = state["lookup.picked"] ?? genesNamed(query)[0];
     const { names, symbols } = data.genes;
     const hint = symbols.some(Boolean) ? "" : ` This study has only names such as ${names[0]}.`;
-    return { gene, remark: query && gene === undefined && `No gene is called ${query}.${hint}` };
+    const offer = genesNear(query).length ? " The buttons offer names that contain it." : hint;
+    return { gene, remark: query && gene === undefined && `No gene is called ${query}.${offer}` };
   };
   addView(() => {
-    const found = genesNamed(state["lookup.query"]);
+    const named = genesNamed(state["lookup.query"]);
+    const found = named.length ? named : genesNear(state["lookup.query"]);
     const buttons = found.slice(0, MAX_MATCHES).map((gene) => {
       const onclick = () => update({ "lookup.picked": gene });
       return element("button", { value: gene, onclick }, geneTitle(gene));

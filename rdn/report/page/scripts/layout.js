@@ -3,7 +3,8 @@
 const MAX_LABELS = 12;
 const LABEL_SIZE = 11;
 // prettier-ignore
-const LABEL_SIDES = [[1, 0], [-1, 0], [0, 1], [0, -1]]; // across and up
+const LABEL_SIDES = [[1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, 1], [1, -1], [-1, -1]]; // across and up
+const LABEL_GAPS = [9, 22, 38, 58]; // Beyond the first, a line leads to the point.
 const NAME_SIZES = { least: 6.5, most: 10 }; // along an axis of samples
 const FONT = getComputedStyle(document.body).fontFamily;
 const RULER = Object.assign(element("canvas").getContext("2d"), {
@@ -109,42 +110,43 @@ function namedPoints(plot, style) {
   });
 }
 
-// Names beside their points, but for those that would cover another. Sizes are in pixels.
+// Each name near its point, where it covers no other name and few marks. Sizes are in pixels.
 function labelsOf(plot, style, width, height) {
   const scaled = (value, { span: [low, high] }, size) => ((value - low) / (high - low)) * size;
-  const points = namedPoints(plot, style)
-    .map((each) => ({
-      ...each,
-      left: scaled(each.x, plot.x, width),
-      level: scaled(each.y, plot.y, height),
-    }))
-    .filter(({ level }) => level >= 0 && level <= height);
-  const boxes = points.map(({ left, level }) => ({ left: left - 5, right: left + 5, level }));
-  const isFree = (box) =>
-    box.left >= 0 &&
-    box.right <= width &&
-    box.level >= 0 &&
-    box.level <= height + LABEL_SIZE / 2 &&
-    boxes.every(
-      ({ left, right, level }) =>
-        Math.abs(level - box.level) > LABEL_SIZE + 1 || box.left > right || box.right < left,
-    );
+  const pixel = (x, y) => ({ left: scaled(x, plot.x, width), level: scaled(y, plot.y, height) });
+  const isInside = ({ left, right = left, level }) =>
+    left >= 0 && right <= width && level >= 0 && level <= height;
+  const overlap = (box, { left, right = left, level }) =>
+    Math.abs(level - box.level) < LABEL_SIZE + 3 && box.left < right + 4 && box.right > left - 4;
+  const points = namedPoints(plot, style).filter(({ x, y }) => isInside(pixel(x, y)));
+  if (!points.length) return [];
+  const marks = plot.series.flatMap(({ x, y }) => y.map((each, mark) => pixel(x[mark], each)));
+  const taken = points.map(({ x, y }) => pixel(x, y));
   const labels = new Map();
-  for (const { x, y, text, left, level } of points) {
-    const length = RULER.measureText(text).width;
-    const boxOn = ([across, up]) => {
-      const wanted = left + across * (length / 2 + 9) - length / 2;
-      const start = across ? wanted : Math.min(Math.max(wanted, 0), width - length);
-      const [xshift, yshift] = [start + length / 2 - left, up * (LABEL_SIZE + 3)];
-      return { left: start, right: start + length, level: level + yshift, xshift, yshift };
-    };
-    const box = LABEL_SIDES.map(boxOn).find(isFree);
+  for (const { x, y, text } of points) {
     const key = [x, y, text].join();
-    if (!box || labels.has(key) || labels.size === MAX_LABELS) continue;
-    boxes.push(box);
-    const { xshift, yshift } = box;
-    const font = { size: LABEL_SIZE };
-    labels.set(key, { x, y, text: literal(text), showarrow: false, font, xshift, yshift });
+    if (labels.has(key) || labels.size === MAX_LABELS) continue;
+    const [{ left, level }, half] = [pixel(x, y), RULER.measureText(text).width / 2];
+    const boxAt = (gap, [across, up]) => {
+      const middle = across
+        ? left + across * (half + gap)
+        : Math.min(Math.max(left, half), width - half);
+      const box = { left: middle - half, right: middle + half, level: level + up * (gap + 6) };
+      return { ...box, gap, ax: middle - left, ay: level - box.level };
+    };
+    const [best] = LABEL_GAPS.flatMap((gap) => LABEL_SIDES.map((side) => boxAt(gap, side)))
+      .filter((box) => isInside(box) && !taken.some((other) => overlap(box, other)))
+      .map((box) => ({
+        ...box,
+        cost: box.gap / 16 + marks.filter((mark) => overlap(box, mark)).length,
+      }))
+      .sort((a, b) => a.cost - b.cost);
+    if (!best) continue;
+    taken.push(best);
+    const arrowcolor = best.gap > LABEL_GAPS[0] ? INK : "transparent";
+    const leader = { ax: best.ax, ay: best.ay, arrowhead: 0, arrowwidth: 0.5, arrowcolor };
+    const look = { font: { size: LABEL_SIZE }, bgcolor: "rgba(255,255,255,0.8)", borderpad: 0 };
+    labels.set(key, { x, y, text: literal(text), ...leader, ...look });
   }
   return [...labels.values()];
 }

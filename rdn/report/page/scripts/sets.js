@@ -65,12 +65,18 @@ function setHeatmap({ title, points }) {
 }
 
 function setUpGeneSets() {
-  const table = new Table("gene_sets", data.tables.gene_sets, { keeps: setFilter });
+  const table = new Table("gene_sets", data.tables.gene_sets, {
+    keeps: setFilter,
+    subject: () => currentContrast().name,
+  });
   const picked = remembered(() => pickedSet(table));
   addFigure("set-heatmap", () => (picked() ? setHeatmap(picked()) : []));
   addFigure(
     "set-volcano",
     () => (picked() ? setVolcano(picked()) : []),
-    (gene) => update({ "compare.picked": { gene } }),
+    (gene) => {
+      update({ "compare.picked": { gene } });
+      showComparedGene();
+    },
   );
 }

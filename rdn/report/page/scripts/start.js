@@ -3,6 +3,7 @@
 function setUpHighlight() {
   const banner = find("#chosen-verdict");
   data.names.forEach((name, sample) => find("#chosen").add(new Option(name, sample)));
+  find("button", banner).onclick = () => choose(null);
   // Esc belongs first to a search box, which it clears, or to an enlarged image, which it closes.
   document.addEventListener("keydown", ({ key, target }) => {
     if (key === "Escape" && !target.closest("[type=search], dialog")) choose(null);
@@ -10,7 +11,8 @@ function setUpHighlight() {
   addView(() => {
     const verdict = verdictOf(chosen(), "verdict");
     banner.hidden = !verdict;
-    if (verdict) banner.replaceChildren(element("b", {}, data.names[chosen()]), `: ${verdict}`);
+    const name = element("b", {}, data.names[chosen()]);
+    if (verdict) find("p", banner).replaceChildren(name, `: ${verdict}`);
     for (const box of findAll(".only-chosen")) box.disabled = chosen() === null;
   });
 }

@@ -59,10 +59,10 @@ function reset(keys) {
 // The highlighted sample's number, or null.
 const chosen = () => (state.chosen ? Number(state.chosen) : null);
 
-// Tables turn to the sample's page, and cannot list only its rows when there is none.
+// Tables turn to the sample's page and back, and cannot list only its rows when there is none.
 function choose(sample, more = {}) {
   const changes = { chosen: sample === null ? "" : String(sample) };
-  for (const pager of pagers) if (sample !== null) Object.assign(changes, pager.turnedTo(sample));
+  for (const pager of pagers) Object.assign(changes, pager.turnedTo(sample));
   for (const box of findAll(".only-chosen"))
     if (sample === null) changes[box.dataset.state] = false;
   update({ ...changes, ...more });

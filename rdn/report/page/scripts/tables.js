@@ -40,16 +40,22 @@ function exportedCell(value) {
 class Pager {
   // `placeOf` gives a sample's place in the list, if the list is to follow the highlight.
   constructor(node, name, { size, noun, isOfGenes = false, placeOf = () => -1 }) {
-    Object.assign(this, { node, size, noun, isOfGenes, placeOf, key: `${name}.page` });
+    Object.assign(this, { node, size, noun, isOfGenes, placeOf });
+    Object.assign(this, { key: `${name}.page`, earlierKey: `${name}.earlierPage` });
     pagers.push(this);
-    const turn = (step) => () => update({ [this.key]: this.page + step, [`${name}.picked`]: null });
+    const turn = (step) => () =>
+      update({ [this.key]: this.page + step, [this.earlierKey]: null, [`${name}.picked`]: null });
     find(".previous", node).onclick = turn(-1);
     find(".next", node).onclick = turn(1);
   }
 
+  // To the sample's page, or without one back to the page that the reader had open.
   turnedTo(sample) {
+    const earlier = state[this.earlierKey] ?? state[this.key] ?? 0;
+    if (sample === null) return { [this.key]: earlier, [this.earlierKey]: null };
     const place = this.placeOf(sample);
-    return place < 0 ? {} : { [this.key]: Math.floor(place / this.size) };
+    if (place < 0) return {};
+    return { [this.key]: Math.floor(place / this.size), [this.earlierKey]: earlier };
   }
 
   lastPage(items) {
@@ -80,34 +86,54 @@ class Pager {
 class Table {
   // `keeps(columns)` returns the test of a row that the table's own controls make, and `columns()`
   // the columns that follow from the state. `onRow` answers a click; by default, a row of a table
-  // with `genes` picks its gene, and any other row highlights its sample.
+  // with `genes` picks its gene, and any other row highlights its sample. `subject()` is
+  // for the name of an export, and `isComplete()` says whether the page has all rows that pass.
   constructor(name, part, options = {}) {
     const { keeps = () => () => true, columns = () => ({}), onRow, sort, size = 10 } = options;
-    Object.assign(this, { name, part, keeps, node: find(`#${name}-table`) });
+    const { subject = () => "selected", isComplete = () => true } = options;
+    Object.assign(this, { name, part, keeps, subject, isComplete, node: find(`#${name}-table`) });
     const pickRow = (row) => update({ [`${name}.picked`]: { row, gene: part.genes[row] } });
     this.onRow =
       onRow ?? (part.genes ? pickRow : (row) => toggleChosen(part.samples[row][0] ?? null));
     this.columns = () => ({ ...part.columns, ...columns() });
+    this.search = remembered(() => this.readQuery());
     this.rows = remembered(() => this.findRows());
     defaults[`${name}.sort`] = sort;
     const placeOf = (sample) => this.rows().findIndex((row) => part.samples[row][0] === sample);
     const kind = part.genes ? { isOfGenes: true } : { placeOf };
     this.pager = new Pager(find(".pager", this.node), name, { size, noun: "row", ...kind });
     find(".export", this.node).onclick = () => this.export();
+    for (const button of findAll("[data-copies]", this.node)) {
+      button.onclick = () => this.copyNames(button);
+    }
     addView(() => this.draw());
+  }
+
+  // The search's test of a row, and whether it only finds names that are near to what was asked.
+  readQuery() {
+    const { name, part } = this;
+    const query = state[`${name}.query`].trim();
+    if (!query) return { isFound: () => true };
+    const columns = this.columns();
+    const texts = Object.keys(part.headings).filter((each) => typeof columns[each][0] === "string");
+    const labels = texts.filter((each) => !PROSE.includes(each)).map((each) => columns[each]);
+    // A sample or gene without a row must not find those whose names begin with its own.
+    const known = [data.names, ...labels, ...(OF_SAMPLES.includes(name) ? [] : GENE_NAMES)];
+    const isWhole = isWholeName(query, known);
+    const matches = (isWhole ? nameTest : partTest)(query);
+    const genes = new Set(part.lists_genes ? genesNamed(query) : []);
+    return {
+      isFound: (row) =>
+        genes.has(part.genes?.[row]) || texts.some((each) => matches(columns[each][row])),
+      isNear: part.lists_genes && !isWhole && !query.endsWith("*"),
+    };
   }
 
   // Those that pass the controls and the search, in the order shown.
   findRows() {
     const { name, part } = this;
     const columns = this.columns();
-    const keeps = this.keeps(columns);
-    const texts = Object.keys(part.headings).filter((each) => typeof columns[each][0] === "string");
-    const labels = texts.filter((each) => !PROSE.includes(each)).map((each) => columns[each]);
-    // A sample or gene without a row must not find those whose names begin with its own.
-    const known = [data.names, ...labels, ...(OF_SAMPLES.includes(name) ? [] : GENE_NAMES)];
-    const matches = matcherOf(state[`${name}.query`], known);
-    const isFound = (row) => !matches || texts.some((each) => matches(columns[each][row]));
+    const [keeps, { isFound }] = [this.keeps(columns), this.search()];
     const only = state[`${name}.onlyChosen`] ? chosen() : null;
     const rows = indices((part.genes ?? part.samples).length).filter(
       (row) => keeps(row) && (only === null || part.samples[row].includes(only)) && isFound(row),
@@ -126,6 +152,7 @@ class Table {
     const onPage = this.pager.onPage(this.rows());
     const picked = state[`${this.name}.picked`];
     if (picked && (picked.row === undefined || onPage.includes(picked.row))) return picked;
+    if (this.search().isNear) return {};
     if (onPage.length) return { row: onPage[0], gene: this.part.genes[onPage[0]] };
     return { gene: genesNamed(state[`${this.name}.query`])[0] };
   }
@@ -140,7 +167,9 @@ class Table {
 
   draw() {
     const [rows, columns] = [this.rows(), this.columns()];
-    const names = Object.keys(this.part.headings);
+    const isFilled = (name) =>
+      !rows.length || rows.some((row) => !Number.isNaN(columns[name][row]));
+    const names = Object.keys(this.part.headings).filter(isFilled);
     const picked = this.part.genes && this.picked().row;
     const focused = this.node.contains(document.activeElement) && document.activeElement.name;
     const headings = names.map((name) => this.heading(name, columns[name]));
@@ -150,6 +179,10 @@ class Table {
     find("thead", this.node).replaceChildren(element("tr", {}, ...headings));
     find("tbody", this.node).replaceChildren(...lines);
     find(".empty", this.node).hidden = rows.length > 0;
+    const near = `Nothing is called ${state[`${this.name}.query`]}. These rows only contain that.`;
+    const isNear = this.search().isNear && rows.length > 0;
+    Object.assign(find(".near", this.node), { textContent: near, hidden: !isNear });
+    for (const button of findAll(".take button", this.node)) button.disabled = !this.isComplete();
     if (focused)
       findAll("button", this.node)
         .find(({ name }) => name === focused)
@@ -184,12 +217,24 @@ class Table {
         ? element("div", {}, text)
         : element("button", { name: `row ${row}` }, text);
       const content = BADGED.includes(name) ? badge(text) : inner;
-      return element("td", { className, title: text.length > 20 ? text : "" }, content);
+      return element("td", { className }, content);
     });
     const line = element("tr", { onclick: () => this.onRow(row) }, ...cells);
     line.classList.toggle("chosen", Boolean(this.part.samples?.[row].includes(chosen())));
     line.classList.toggle("picked", isPicked);
     return line;
+  }
+
+  // Each name once, on a line of its own. A probe set of several genes gives them all.
+  copyNames(button) {
+    const { copies, noun } = button.dataset;
+    const { genes, columns } = this.part;
+    const [ids] = Object.values(columns);
+    const namesIn = (row) =>
+      copies === "ids" ? ids[row] : data.genes[copies][genes[row]].split(/\s*\/\/\/\s*/);
+    const names = [...new Set(this.rows().flatMap(namesIn))].filter(Boolean);
+    const lines = names.map((name) => `${exportedCell(name)}\n`);
+    copy(button, lines.join(""), `Copied ${counted(names.length, noun)}`);
   }
 
   export() {
@@ -201,7 +246,8 @@ class Table {
     ];
     const text = lines.map((line) => `${line.map(exportedCell).join("\t")}\n`);
     const href = URL.createObjectURL(new Blob(text, { type: "text/tab-separated-values" }));
-    download(`${this.name}_selected.tsv`, href);
+    const subject = this.subject().match(/[\p{L}\p{N}.+-]+/gu) ?? [];
+    download(`${[this.name, ...subject].join("_").slice(0, 120)}.tsv`, href);
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
 }
