@@ -447,7 +447,7 @@ def test_calls_follow_the_thresholds(page, patients):
     for alpha, min_z in [(0.05, 0), (0.5, 0), (0.5, 4.5)]:
         page.type("[data-state='calls.alpha']", alpha)
         page.type("[data-state='calls.minZ']", min_z)
-        wanted = replace(findings, alpha=alpha, min_z=min_z).calls[["geneID", "sampleID"]]
+        wanted = findings.calls_at(alpha, min_z)[["geneID", "sampleID"]]
         assert page.export("calls")[list(wanted)].values.tolist() == wanted.values.tolist()
         sizes.add(len(wanted))
     assert len(sizes) == 3
