@@ -14,6 +14,7 @@ from selenium import webdriver
 from selenium.webdriver.common.keys import Keys
 
 import rdn
+from rdn.io import read_cel, write_cel
 from rdn.io.tables.write import write_frame
 from rdn.normalization.quality.measures import MEASURES
 from rdn.options.aberrant import AberrantCommand
@@ -25,6 +26,7 @@ from rdn.report.page import comparison, document, tables
 from rdn.simulation.cohorts import simulate_counts
 from rdn.simulation.matrices import sds
 from rdn.workflows.aberrant.workflow import aberrant_command
+from tests.support import packages
 from tests.support.browser import PROGRAMS, Page, chromium, firefox
 
 ODD_NAMES = ["<b>=1+1", "=1+1", "</script><i>", '+SUM(1,"2")', "a &amp; b", "__proto__"]
@@ -597,6 +599,21 @@ def test_an_export_is_whole_or_refused(page, three_groups, monkeypatch):
     page.type("[data-state='compare.alpha']", 1)
     assert not page.find("#compare .export").is_enabled()
     assert "compare.tsv" in page.texts("#compare-omitted")[0]
+
+
+def test_clariom_s_gets_its_symbols_from_bioconductor(page, study, services):
+    ids = [f"TC01{number:08}.hg.1" for number in range(len(study.simulated.probesets))]
+    chip = replace(study.simulated, chip_type="Clariom_S_Human", probesets=np.array(ids))
+    for path in study.cels:
+        write_cel(path, replace(read_cel(path), chip_type=chip.chip_type))
+    design, genes = "pd.clariom.s.human", "clariomshumantranscriptcluster"
+    services.publish(design, packages.design_package(design, chip, kind="clariom"))
+    services.publish(f"{genes}.db", packages.gene_package(genes, [(ids[7], "6347")]))
+    services.publish("org.Hs.eg.db", packages.symbol_package({"6347": "CCL2"}))
+    page.open(rdn.run(study.cel, method="rma"))
+    for query in ("ccl2", "6347", ids[7]):
+        page.type("#lookup [type=search]", query)
+        assert page.plot("lookup-gene", "layout.title.text") == f"CCL2 ({ids[7]})"
 
 
 def test_one_array_by_rma_has_a_report_of_what_ran(page, study):

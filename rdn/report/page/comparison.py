@@ -13,7 +13,7 @@ from rdn.plots.description import Plot, Series
 from rdn.plots.parts import has_verdicts, text
 from rdn.report.page.tables import NUMBER_SIZE, gene_table
 
-_CHARACTERS = (5_000_000, 20_000_000)  # The table gets more than the first only for changed genes.
+_CHARACTERS = (5_000_000, 15_000_000)  # The table gets more than the first only for changed genes.
 _SPARE_ROWS = 20_000
 _GRID = (200, 120)  # A cell is about as large as a point.
 _HEADINGS = {
