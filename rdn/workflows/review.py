@@ -1,6 +1,5 @@
 """The review of a study, as ``rdn run`` and ``rdn compare`` both give it."""
 
-
 from rdn.advice.review import review
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Ints

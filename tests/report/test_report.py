@@ -556,10 +556,10 @@ def test_each_contrast_has_its_own_rows_groups_and_figures(page, three_groups):
     assert list(exported.gene) == list(table.gene[table.contrast == "z vs x"])
     assert page.plot("ma", "layout.title.text") == "z vs x"
     assert page.texts(".group p") == [
-        "z: 4 samples in 2 units",
+        "z: 4 arrays in 2 units",
         "left out q: it has no value for age",
         "left out r: a copy of p",
-        "x: 6 samples in 3 units",
+        "x: 6 arrays in 3 units",
     ]
     assert "the effect of class, allowing for age" in page.texts(".trust > p")[0]
     legend = ["●x", "●z", "●other", "□not in the comparison"]

@@ -49,7 +49,7 @@ def test_a_result_with_only_the_oldest_parts_has_its_report(full_result, tmp_pat
 def test_methods_cite_what_ran_and_nothing_else(full_result):
     methods = describe_methods(full_result, json.loads(full_result.uns["rdn"]))
     authors = [each.split()[0] for each in methods.references]
-    assert authors == ["Barghash", "Benjamini", "Benjamini", "Brechtmann", "Hulsman", "Smyth"]
+    assert " ".join(authors) == "Barghash Benjamini Benjamini Brechtmann Hulsman Smyth Wu"
     assert all(author in methods.text for author in authors)
 
 

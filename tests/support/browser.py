@@ -130,9 +130,14 @@ class Page:
         return self.run("return document.documentElement.clientWidth")
 
     def print_on_a4(self):
-        paper = PrintOptions()
-        paper.page_width, paper.page_height = 21, 29.7
-        (path := self.folder / "report.pdf").write_bytes(b64decode(self.browser.print_page(paper)))
+        if self.is_firefox:
+            paper = PrintOptions()
+            paper.page_width, paper.page_height = 21, 29.7
+            encoded = self.browser.print_page(paper)
+        else:  # Chromium's driver would give up after 10 seconds.
+            inches = {"paperWidth": 8.27, "paperHeight": 11.69}
+            encoded = self.browser.execute_cdp_cmd("Page.printToPDF", inches)["data"]
+        (path := self.folder / "report.pdf").write_bytes(b64decode(encoded))
         return path
 
     def errors(self):

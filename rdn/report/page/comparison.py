@@ -35,7 +35,9 @@ def section(result: AnnotatedMatrix) -> dict[str, Any]:
     contrasts = comparison.contrasts(result)
     frame = pd.concat([each.rows for each in contrasts]).drop(columns="var_name")
     # A table that must be cut keeps the changed genes, and then the top of every contrast.
-    is_changed = (frame["adj.P.Val"] < result.uns["comparison"]["alpha"]).to_numpy()
+    alpha = result.uns["comparison"]["alpha"]
+    best_to_come = [np.fmin.accumulate(each["adj.P.Val"][::-1])[::-1] for each in contrasts]
+    is_changed = np.concatenate(best_to_come) < alpha
     ranks = np.concatenate([np.arange(len(each.rows)) for each in contrasts])
     order = np.lexsort((ranks, ~is_changed))
     frame, columns = frame.iloc[order], np.concatenate([each.columns for each in contrasts])[order]

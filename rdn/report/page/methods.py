@@ -103,7 +103,8 @@ def _passages(result: AnnotatedMatrix, record: dict[str, Any]) -> Iterator[Passa
     if len(uns.get("gene_sets", ())):
         yield Passage(
             "Each gene set was tested against the other genes by its mean standardized change, "
-            "whose variance was estimated from the residuals and moderated across sets.",
+            "whose variance was estimated from the residuals and moderated across sets "
+            "(after Wu and Smyth 2012).",
             (_WU,),
         )
     if "combined" in uns:
@@ -194,17 +195,23 @@ def _comparison(result: AnnotatedMatrix) -> Passage:
 
 def _genes(result: AnnotatedMatrix) -> Passage:
     table = result.uns["genes"]
-    where = " within each class" if (class_numbers(result.obs) >= 0).any() else ""
     found = counted(table.row.nunique(), "outlier gene")
     if fdr := result.uns.get("gene_settings", {}).get("fdr"):
-        if result.uns.get("scale", {}).get("kind") == "methylation":
-            where += ", as log2 odds"
-        return Passage(
-            f"Each gene was tested for two or more outlying values{where}, unless it was "
-            "undetected or nearly constant. The test allowed for each sample's noise, and for the "
-            "variances and tails of genes of like expression; at a false discovery rate of "
+        odds = ", as log2 odds" if result.uns.get("scale", {}).get("kind") == "methylation" else ""
+        text = (
+            "Each gene was tested for two or more values that lay far from those of their peers "
+            f"(the samples of the same class and tissue){odds}, pooled over the study, unless it "
+            "was undetected or nearly constant. The test allowed for each sample's noise, and for "
+            "the variances and tails of genes of like expression; at a false discovery rate of "
             f"{fdr:g}, it found {found}."
         )
+        if len(markers := result.uns.get("marker_genes", ())):
+            text += (
+                f" Another {markers.row.nunique():,} genes, which were off in the same samples, "
+                "were counted as a finding about those samples."
+            )
+        return Passage(text)
+    where = " within each class" if (class_numbers(result.obs) >= 0).any() else ""
     tests = [
         " together with ".join(_TESTS.get(part, part) for part in test.split("+"))
         for test in sorted(set(table.test), reverse=True)
