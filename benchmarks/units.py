@@ -31,7 +31,7 @@ R_CORRELATION = """a <- commandArgs(TRUE)
 library(limma)
 x <- as.matrix(read.delim(a[1], row.names = 1))
 sheet <- read.delim(a[2])
-design <- model.matrix(~class + region, sheet)
+design <- model.matrix(~class + ., sheet[-(1:2)])
 spent <- system.time({
   rho <- duplicateCorrelation(x, design, block = sheet$brain)$consensus.correlation
   fit <- eBayes(lmFit(x, design, block = sheet$brain, correlation = rho), trend = TRUE)
@@ -57,7 +57,7 @@ def discoveries(values: Floats, plan: Plan) -> int:
 
 
 def in_r(matrix: pd.DataFrame, sheet: pd.DataFrame) -> tuple[float, float]:
-    """The discoveries of duplicateCorrelation, and its CPU time."""
+    """The discoveries of duplicateCorrelation, and its CPU time. `brain` is the first column."""
     if not shutil.which("Rscript"):
         return np.nan, np.nan
     with tempfile.TemporaryDirectory() as folder:
@@ -78,9 +78,11 @@ def chimps(affy: Path) -> None:
         f"c{c} and h{h}": sheet.brain.isin([f"c{c}", f"h{h}"]) for c, h in product("123", "123")
     }
     for name, classes in groupings.items():
-        own = sheet[["brain", "region"]].assign(**{"class": classes.astype(str)})
+        others = ["region"] if name == "species" else ["region", "species"]
+        own = sheet[["brain", *others]].assign(**{"class": classes.astype(str)})
+        design = " + ".join(["~ class", *others])
         plain, ours = (
-            rdn.compare(matrix, samples=own, design="~ class + region", block=block, equalize="no")
+            rdn.compare(matrix, samples=own, design=design, block=block, equalize="no")
             for block in ("none", None)
         )
         counts = [(each["adj.P.Val"] < FDR).sum() for each in (plain, ours)]
@@ -152,7 +154,7 @@ def _cpu(matrix: pd.DataFrame, sheet: pd.DataFrame, design: str, *, whole: bool)
 def speed(affy: Path) -> None:
     print_header("CPU (s)", "The tests", "All of rdn.compare")
     matrix, sheet = chimp_human(affy)
-    sheet = sheet.rename(columns={"species": "class"})
+    sheet = sheet.rename(columns={"species": "class"})[["brain", "region", "class"]]
     times = [_cpu(matrix, sheet, "~ class + region", whole=whole) for whole in (False, True)]
     print_row("chimp_human", *times)
     print_row("chimp_human by duplicateCorrelation", in_r(matrix, sheet)[1], "")

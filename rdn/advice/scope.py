@@ -92,7 +92,7 @@ def scope_of(structure: Structure, plan: Plan | None) -> Scope:
     if plan is None:
         return Scope(structure, samples, sheet, products, np.ones((len(samples), 1)))
     own, matrix, unit = plan.design.sheet[is_sure], plan.design.matrix[is_sure], plan.design.unit
-    sheet = sheet.assign(**{name: own[name] for name in own.columns.intersection(sheet.columns)})
+    sheet = pd.DataFrame({name: own.get(name, each) for name, each in sheet.items()}, sheet.index)
     used, tested = (*own.columns, *(unit.columns if unit else ())), [own[k] for k in plan.tested]
     units = unit.codes[is_sure] if unit else None
     return Scope(structure, samples, sheet, products, matrix, used, units, tuple(tested))
