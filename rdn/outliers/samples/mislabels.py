@@ -13,6 +13,7 @@ from rdn.outliers.samples.axis import chances_on_axis
 from rdn.outliers.samples.relabelling import chances_by_distance
 
 _LARGE_CLASS = 4  # samples
+_MOST_PAIRS = 60  # This many samples that fit worst choose the pairs, to keep large studies quick.
 # One wrong label among many can hardly prove that there are any. If its silhouette is this low,
 # the share that is usual in studies is assumed.
 _MANY, _PLAINLY_ELSEWHERE, _USUAL_SHARE = 50, -0.3, 0.01
@@ -24,7 +25,8 @@ def mislabel_probabilities(
     """`rivals` has each sample's nearest cell of another class. Samples of cell -1 take no part."""
     chance = np.zeros(len(cells))
     is_tested = (cells >= 0) & (rivals >= 0)
-    for pair in _pairs(cells[is_tested], rivals[is_tested]):
+    worst = np.flatnonzero(is_tested)[np.argsort(silhouettes[is_tested])[:_MOST_PAIRS]]
+    for pair in _pairs(cells[worst], rivals[worst]):
         found = chances_by_distance(distance, cells, silhouettes, pair)
         # A sample of a third cell can lie on either side here, so the other must be its rival.
         chance = np.where(is_tested & (cells + rivals == sum(pair)), np.fmax(chance, found), chance)
@@ -32,7 +34,7 @@ def mislabel_probabilities(
     classes = np.where(cells >= 0, classes, -1)
     others = class_of_cells(classes, cells)[rivals]
     sizes = np.bincount(classes + 1)[1:]
-    pairs = _pairs(classes[is_tested], others[is_tested])
+    pairs = _pairs(classes[worst], others[worst])
     pairs = [pair for pair in pairs if sizes[list(pair)].min() >= _LARGE_CLASS]
     on_axis = np.zeros(len(cells))
     for pair in pairs:
