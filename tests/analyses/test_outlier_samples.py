@@ -159,6 +159,7 @@ def test_a_swap_between_classes_of_two_has_two_explanations(size, suspects, chan
     found = table[table.flag == "mislabeled"]
     assert set(pair) <= set(found.index)
     assert found.mislabel_probability.tolist() == pytest.approx([chance] * suspects, abs=0.1)
+    assert (found.swapped_with != "").tolist() == [suspects == 2] * suspects
 
 
 @pytest.mark.parametrize("first", [1, 2, 4])
@@ -387,3 +388,15 @@ def test_a_hidden_factor_among_many_small_classes_moves_few_labels():
         table = search(hidden + rng.normal(size=(24, 300)), np.arange(24) // 3).table
         flagged_studies += (table.flag != "ok").any()
     assert flagged_studies <= 1
+
+
+def test_a_sample_alone_in_its_cell_is_no_outlier():
+    values, classes, lines = lines_and_response()
+    values[22] += np.random.default_rng(1).normal(0, 1.5, 400)  # a response of its own
+    assert set(search(values[:23], classes[:23], {"line": lines[:23]}).table.flag) == {"ok"}
+
+
+def test_labels_of_which_half_would_be_wrong_mean_nothing():
+    rng = np.random.default_rng(0)
+    values = rng.normal(0, 1.6, (2, 400)).repeat(4, axis=0) + rng.normal(size=(8, 400))
+    assert set(search(values, "aabbaabb").table.flag) == {"ok"}
