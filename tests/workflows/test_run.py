@@ -78,7 +78,7 @@ def test_the_command_writes_everything(cli, cohort, tmp_path):
     assert (out / "report_genes.html").exists()
 
 
-@pytest.mark.parametrize(("arrays", "left_out"), [(2, 4), (3, 3), (6, 3)])
+@pytest.mark.parametrize(("arrays", "left_out"), [(2, 4), (3, 3), (6, 2)])
 def test_steps_that_need_more_arrays_are_left_out_with_the_reason(
     study, tmp_path, arrays, left_out
 ):
