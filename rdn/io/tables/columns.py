@@ -182,7 +182,10 @@ def _amounts(labels: list[str]) -> tuple[dict[str, float], list[str]]:
     if all(_MAYBE_THOUSANDS.fullmatch(text) for text in bare.values() if "," in text):
         bare = {label: text for label, text in bare.items() if "," not in text}
     amounts = {label: float(text.replace(",", ".")) for label, text in bare.items()}
-    spellings = Counter(amounts.values())
+    spellings, nones = Counter(amounts.values()), [k for k in labels if k.lower() == "none"]
+    # Beside a few doses that repeat, as in none, 0.1 and 10, these are the untreated samples.
+    if len(nones) > 1 and len(amounts) <= min(_MOST_STEPS, sum(k in amounts for k in labels) / 2):
+        given.append(nones[0])
     return amounts, [each for each in given if each not in amounts or spellings[amounts[each]] > 1]
 
 
