@@ -9,6 +9,7 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints
 from rdn.normalization.quality.measures import MEASURES
 from rdn.outliers.aberrant import CANDIDATES_SHARE
+from rdn.outliers.samples.wording import flag_texts
 from rdn.plots import genes
 from rdn.plots.colours import gravity
 from rdn.plots.parts import as_plotted, columns_of, has_verdicts, holds_counts, text
@@ -28,6 +29,8 @@ _SAMPLES = {
     "mislabel_probability": "Chance of a wrong label",
     "cluster": "Cluster",
     "cluster_silhouette": "",
+    "swapped_with": "Swapped with",
+    "copy_of": "Copy of",
 }
 _GENES = {
     "gene": "Gene",
@@ -73,12 +76,8 @@ def verdicts(result: AnnotatedMatrix) -> dict[str, Any]:
         gravities, frame = gravity(obs), obs.filter(["class", *MEASURES])
     else:
         gravities = np.select([obs.flag == "outlier", obs.flag == "mislabeled"], [2, 1])
-        sentences: list[Any] = [
-            "Lies with the other samples.",
-            "Looks like class " + text(obs.fits_class) + ": check the label.",
-            "Lies far from the other samples.",
-        ]
-        frame = obs.filter(["class", "flag"]).assign(verdict=np.choose(gravities, sentences))
+        sentences = [each or "lies with the other samples" for each in flag_texts(obs)]
+        frame = obs.filter(["class", "flag"]).assign(verdict=sentences)
     order = np.argsort(-gravities, kind="stable")
     return _sample_table(frame, "array", {"array": "Name"} | _VERDICTS, order)
 
