@@ -5,7 +5,6 @@
 
 import os
 from collections.abc import Container, Sequence
-from dataclasses import astuple, fields
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,8 +40,7 @@ def from_dataset(data: Dataset, structure: Structure) -> AnnotatedMatrix:
     if data.verdicts or not structure.taking_part().all():
         for name, column in verdict_columns(structure.verdicts).items():
             result.obs[name] = column
-    for name, column in data.genes.items():
-        result.var[name] = column.to_numpy()
+    result.var = result.var.join(data.genes.set_axis(result.var_names))
     return result
 
 
@@ -99,11 +97,9 @@ def title_of(paths: Sequence[Path]) -> str:
 
 def add_findings(result: AnnotatedMatrix, findings: Sequence[StudyFinding]) -> None:
     result.uns["findings"] = list(map(str, findings))
-    result.uns["study_findings"] = pd.DataFrame(
-        [[str(part) for part in astuple(finding)] for finding in findings],
-        columns=[part.name for part in fields(StudyFinding)],
-        dtype=str,
-    )
+    parts = ["severity", "title", "text", "advice", "command"]
+    rows = [[str(getattr(finding, part)) for part in parts] for finding in findings]
+    result.uns["study_findings"] = pd.DataFrame(rows, columns=parts, dtype=str)
 
 
 def add_samples(

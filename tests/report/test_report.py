@@ -14,11 +14,11 @@ from selenium import webdriver
 from selenium.webdriver.common.keys import Keys
 
 import rdn
+from benchmarks.support.samples import search
 from rdn.io import read_cel, write_cel
 from rdn.io.tables.write import write_frame
 from rdn.normalization.quality.measures import MEASURES
 from rdn.options.aberrant import AberrantCommand
-from rdn.outliers.samples.find import find_outlier_samples
 from rdn.plots import samples
 from rdn.plots.result_table import source_of
 from rdn.report import content
@@ -64,7 +64,7 @@ def of_matrix(matrix):
 
 def of_samples(matrix, classes, **settings):
     result = of_matrix(matrix)
-    content.add_samples(result, find_outlier_samples(result.X, classes, **settings), 5.0)
+    content.add_samples(result, search(result.X, classes, **settings), 5.0)
     return result
 
 
@@ -148,6 +148,7 @@ def test_no_name_in_a_figure_covers_another(study_page):
 
 def test_findings_say_what_to_do_and_notes_stay_out_of_the_way(study_page):
     assert "Check the days." in study_page.texts(".finding")[0]
+    assert study_page.copy(".finding button") == "rdn compare 'a  <b>' --block day"
     assert not any("Nothing to do" in each for each in study_page.texts(".finding"))
     assert "Nothing to do" in study_page.find("details").get_attribute("textContent")
 
@@ -402,7 +403,7 @@ def test_the_cut_and_threshold_flag_what_python_flags(page, labelled):
     page.open(result := of_samples(matrix, classes))
 
     def check(**settings):
-        found = find_outlier_samples(result.X, classes, **settings)
+        found = search(result.X, classes, **settings)
         shown = page.export("samples").set_index("sample").loc[result.obs_names]
         assert list(shown.flag) == list(found.table.flag)
         for name in ("cluster", "cluster_silhouette", "outlier_score"):

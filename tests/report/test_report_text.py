@@ -71,6 +71,7 @@ def test_a_comparison_tells_of_its_threshold_doubts_and_exclusions(full_result, 
     page = (tmp_path / "report.html").read_text("utf-8").partition("<script")[0]
     for wanted in (
         "changed more than 1.5-fold at 5% FDR.",
+        " discoveries hold.",
         "a rise toward 1 is normal",
         "allowing for motif correction",
         f"check</span> {doubted}: noisy</p>",

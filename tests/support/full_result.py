@@ -30,8 +30,8 @@ def full_result(tmp_path_factory):
     found.uns["spike_ins"] = pd.DataFrame(amounts | {"probe_set": "a", "expression": [5, 6, 8, 9]})
     found.uns["study_findings"] = pd.DataFrame(
         [
-            ("note", "Controls", "None.", "Nothing to do."),
-            ("serious", "Days", "Odd.", "Check the days."),
+            ("note", "Controls", "None.", "Nothing to do.", ""),
+            ("serious", "Days", "Odd.", "Check the days.", "rdn compare 'a  <b>' --block day"),
         ],
         columns=found.uns["study_findings"].columns,
     )

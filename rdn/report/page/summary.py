@@ -105,10 +105,10 @@ def findings(result: AnnotatedMatrix) -> list[StudyFinding]:
     return [each for each in _all_findings(result) if each.severity is not Severity.NOTE]
 
 
-def notes(result: AnnotatedMatrix) -> list[str]:
-    """With the findings that change no result."""
-    minor = [str(each) for each in _all_findings(result) if each.severity is Severity.NOTE]
-    return [*minor, *result.uns.get("notes", [])]
+def notes(result: AnnotatedMatrix) -> list[tuple[str, str]]:
+    """Each note's text and any command for it, after the findings that change no result."""
+    minor = [(str(k), k.command) for k in _all_findings(result) if k.severity is Severity.NOTE]
+    return [*minor, *((text, "") for text in result.uns.get("notes", []))]
 
 
 def _all_findings(result: AnnotatedMatrix) -> list[StudyFinding]:

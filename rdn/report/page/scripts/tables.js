@@ -179,9 +179,9 @@ class Table {
     find("thead", this.node).replaceChildren(element("tr", {}, ...headings));
     find("tbody", this.node).replaceChildren(...lines);
     find(".empty", this.node).hidden = rows.length > 0;
-    const near = `Nothing is called ${state[`${this.name}.query`]}. These rows only contain that.`;
-    const isNear = this.search().isNear && rows.length > 0;
-    Object.assign(find(".near", this.node), { textContent: near, hidden: !isNear });
+    const offer = rows.length ? " These rows only contain that." : "";
+    const near = `Nothing is called ${state[`${this.name}.query`]}.${offer}`;
+    Object.assign(find(".near", this.node), { textContent: near, hidden: !this.search().isNear });
     for (const button of findAll(".take button", this.node)) button.disabled = !this.isComplete();
     if (focused)
       findAll("button", this.node)
