@@ -219,6 +219,14 @@ def test_widely_dispersed_counts_keep_the_error_rate():
     assert not listed_genes(transform(counts.T, "counts")[0].T, "counts").any()
 
 
+def test_beta_values_that_trail_off_from_a_bound_are_not_outliers():
+    rng = np.random.default_rng(0)
+    values = NULLS["Beta values"][1](rng, (3000, 160))
+    values[:6] = rng.beta(0.08, 4, (6, 160))
+    values[6], values[6, :5] = 0, 0.8
+    assert np.flatnonzero(listed_genes(values, "methylation")).tolist() == [6]
+
+
 def test_undetected_values_do_not_stand_out():
     values, detected = quiet(20).to_numpy(copy=True), np.ones((2000, 20), bool)
     values[:4, :2] += 2

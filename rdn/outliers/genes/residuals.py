@@ -6,7 +6,7 @@ All matrices are (genes, samples), with NaN where a value is missing.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, ndtri
 
 from rdn.arrays import MAD_TO_SIGMA, Bools, Floats, Ints
 from rdn.outliers.genes.sorted_genes import SortedGenes
@@ -46,6 +46,10 @@ def deviations(matrix: Floats, samples: Ints, kind: str) -> Deviations:
         beta = 1 / (1 + np.exp2(-level))
         error = _BETA_ERROR / (np.maximum(beta * (1 - beta), _BETA_ERROR) * _LN2)
         centred = _as_cube_roots(centred, np.copysign(np.float32(1), level)[:, None])
+        # At a bound, only the far end shows how widely a site varies.
+        is_near = beta * (1 - beta) < _BETA_ERROR
+        far_end = SortedGenes(np.abs(centred[is_near])).quantile(0.9)
+        error[is_near] = np.maximum(error[is_near], far_end / ndtri(0.9))
     elif kind == "counts":
         centred, error = _as_cube_roots(centred, -1), np.exp2(-level / 2) / _LN2  # Poisson's
     else:
