@@ -36,10 +36,10 @@ def cell_factors(
     squares = np.square(between[np.ix_(is_usable, is_usable)])
     others = labels.drop(columns=factors.columns)
     while not others.empty:
-        cells, found = combined(factors[is_usable]), {}
+        cells, known, found = combined(factors[is_usable]), known_cells(factors[is_usable]), {}
         for name in others:
             levels, names = pd.factorize(others[name][is_usable])
-            homes = levels if name in batches else _homes(squares, cells, levels)
+            homes = levels if name in batches else _homes(squares, known, levels)
             is_astray = homes != levels
             if (p_value := _p_value(squares, cells, np.where(is_astray, -1, levels))) < _LEVEL:
                 column = others[name].copy()
@@ -51,7 +51,7 @@ def cell_factors(
         factors, others = factors.join(best), others.drop(columns=[best.name])
     if groups.max() > 0:
         cells, grouped = combined(factors), np.flatnonzero(groups >= 0)
-        homes = _homes(np.square(between), cells, groups)
+        homes = _homes(np.square(between), known_cells(factors), groups)
         # A stray goes with the nearest sample of its cell.
         to_mates = np.where(cells[:, None] == cells[grouped], between[:, grouped], np.inf)
         homes = np.where(groups < 0, homes[grouped[to_mates.argmin(axis=1)]], homes)
@@ -59,6 +59,11 @@ def cell_factors(
         if _p_value(squares, cells[is_usable], homes[is_usable]) < 1:
             factors[GROUP] = pd.Categorical(homes + 1)
     return factors
+
+
+def known_cells(factors: pd.DataFrame) -> Ints:
+    """Each sample's cell, or -1 if it lacks a label."""
+    return np.where(factors.isna().any(axis=1), -1, combined(factors))
 
 
 def find_strata(
@@ -92,9 +97,9 @@ def _homes(squares: Floats, cells: Ints, levels: Ints) -> Ints:
     Samples are astray if they are few both in their cell and at their level, and are just like
     the others there. They are not if their cell and those others meet at some other level too.
     """
-    counts = np.zeros((cells.max() + 1, levels.max() + 2))  # The last level is the missing one.
+    counts = np.zeros((cells.max() + 2, levels.max() + 2))
     np.add.at(counts, (cells, levels), 1)
-    counts[:, -1] = 0
+    counts[-1] = counts[:, -1] = 0  # Samples that lack a cell or a level say nothing.
     is_few = 2 * counts <= np.minimum(counts.max(axis=0), counts.max(axis=1, keepdims=True))
     is_few &= counts > 0
     if not is_few.any():

@@ -14,7 +14,7 @@ from rdn.io.matrices.classes import Classes
 from rdn.io.tables.columns import as_adjusted, as_labels, has_labels, typed_sheet
 from rdn.io.tables.sample_sheet import column_named
 from rdn.normalization.quality.findings import Action, Cause, Finding, Verdict
-from rdn.structure.cells import GROUP, cell_factors, find_strata
+from rdn.structure.cells import GROUP, cell_factors, find_strata, known_cells
 from rdn.structure.columns import Relation, Role, combined, names_batch, relation, role_of
 from rdn.structure.copies import find_originals
 from rdn.structure.dataset import Dataset
@@ -89,7 +89,7 @@ class Structure:
     def strata(self) -> Ints:
         """Donors or the like, which cross the classes and differ more; all 0 if there are none."""
         columns = pd.concat([self._possible_factors, self.factors.filter([GROUP])], axis=1)
-        classes = combined(columns.filter([self.class_column]))
+        classes = known_cells(columns.filter([self.class_column]))
         return find_strata(self.distances, classes, columns, self._batches)
 
     @cached_property

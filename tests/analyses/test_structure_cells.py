@@ -84,3 +84,10 @@ def test_noise_has_no_structure(size):
     for seed in range(5):
         found = study("ab" * (size // 2), {"rack": "ppqq" * (size // 4)}, effects=[], seed=seed)
         assert (list(found.factors), found.groups.any()) == (["class"], False)
+
+
+def test_samples_without_a_class_do_not_make_wrong_labels_a_factor():
+    truth = "a" * 10 + "b" * 10
+    found = study(["", "", *"bbaaaaaabbbbbbaa", "", ""], {"source": truth}, effects=[(truth, 5)])
+    assert found.cells[2] == found.cells[10] != found.cells[4] == found.cells[16]
+    assert not found.strata.any()
