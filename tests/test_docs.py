@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("d*/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("d*/*.md"), ROOT / "benchmarks/README.md"]
 
 
 def examples(page):

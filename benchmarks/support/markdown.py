@@ -1,4 +1,4 @@
-"""Tables in the form that docs/benchmarks.md holds them."""
+"""Tables in the form that benchmarks/README.md holds them."""
 
 
 def print_header(*columns: str) -> None:
