@@ -155,7 +155,7 @@ def test_findings_say_what_to_do_and_notes_stay_out_of_the_way(study_page):
 
 def test_a_chosen_array_is_highlighted_everywhere(study_page, full_result):
     page, names = study_page, full_result.obs_names
-    page.find("#verdicts-table tbody tr").click()
+    page.find("#verdicts-table tbody td").click()
     (name,) = page.texts("#verdicts-table .chosen td:first-child")
     assert page.find("#chosen-verdict p").text == f"{name}: {full_result.obs.verdict[name]}"
     page.select("#chosen", names[3])
@@ -272,7 +272,7 @@ def test_changed_genes_are_those_of_the_file(study_page, full_result, tmp_path):
         assert list(page.export("compare", f"{name}_{direction}").gene) == wanted != []
         assert page.copy("#compare [data-copies=ids]").split() == wanted
     page.type("[data-state='compare.minFold']", 1)
-    assert sum(page.plot("p_values", "data[0].y")) == table["P.Value"].count()
+    assert sum(page.plot("p_values", "data[0].y")) == table["adj.P.Val"].count()
 
     up = table[table.logFC > 0].iloc[0]
     first = page.plot("volcano", "data.map((each) => [each.x[0], each.y[0]])")[1]
@@ -456,7 +456,7 @@ def test_calls_follow_the_thresholds(page, patients):
     assert len(sizes) == 3
     assert page.plot("calls-gene", "layout.yaxis.title.text") == "log2(scaled count + 1)"
     assert page.texts("#candidate_results-table .badge") == ["normal", "not tested"]
-    page.find("#candidate_results-table tbody tr").click()
+    page.find("#candidate_results-table tbody td").click()
     candidate = result.uns["candidate_results"].iloc[0]
     assert page.plot("calls-gene", "layout.title.text") == candidate.geneID
     assert page.selected("#chosen") == candidate.sampleID

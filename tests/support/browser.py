@@ -18,6 +18,9 @@ FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-back
 --disable-component-update --disable-sync --window-size=1366,900
 --disable-features=BackForwardCache"""
 PROGRAMS = {"chromium": ("chromium", "chromedriver"), "firefox": ("firefox-esr", "geckodriver")}
+# Firefox's driver sees the page's functions, but not its constants.
+HELPERS = """const find = (selector, within = document) => within.querySelector(selector);
+const findAll = (selector) => [...document.querySelectorAll(selector)];"""
 NEXT_FRAMES = "requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(arguments[0])))"
 
 
@@ -52,16 +55,19 @@ def firefox(folder):
 class Page:
     def __init__(self, browser, folder):
         self.browser, self.folder, self.shown = browser, folder, None
-        self.run, self.path = browser.execute_script, folder / "report.html"
+        self.path = folder / "report.html"
         self.is_firefox = browser.name == "firefox"
         if not self.is_firefox:
             behaviour = {"behavior": "allow", "downloadPath": str(folder)}
             browser.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
 
+    def run(self, script, *arguments):
+        return self.browser.execute_script(HELPERS + script, *arguments)
+
     def open(self, result, title="Study"):
         """Loading takes a second, so a page that is open already only forgets its state."""
         if result is self.shown:
-            self.run("reset(Object.keys(chosenValues)); document.activeElement.blur()")
+            self.run("reset(); document.activeElement.blur()")
             return
         write_report(self.path, result, title=title)
         self.browser.get(self.path.as_uri())
@@ -77,7 +83,9 @@ class Page:
         return self.run(f"{script}.map((each) => each.textContent)", selector)
 
     def type(self, selector, text):
-        self.find(selector).send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.DELETE, str(text))
+        box = self.find(selector)
+        box.send_keys(Keys.CONTROL, "a")
+        box.send_keys(Keys.DELETE, str(text))
 
     def select(self, selector, text):
         Select(self.find(selector)).select_by_visible_text(text)

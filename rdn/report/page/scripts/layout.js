@@ -117,7 +117,7 @@ function labelsOf(plot, style, width, height) {
   const isInside = ({ left, right = left, level }) =>
     left >= 0 && right <= width && level >= 0 && level <= height;
   const overlap = (box, { left, right = left, level }) =>
-    Math.abs(level - box.level) < LABEL_SIZE + 3 && box.left < right + 4 && box.right > left - 4;
+    Math.abs(level - box.level) < LABEL_SIZE + 5 && box.left < right + 4 && box.right > left - 4;
   const points = namedPoints(plot, style).filter(({ x, y }) => isInside(pixel(x, y)));
   if (!points.length) return [];
   const marks = plot.series.flatMap(({ x, y }) => y.map((each, mark) => pixel(x[mark], each)));
@@ -131,7 +131,7 @@ function labelsOf(plot, style, width, height) {
       const middle = across
         ? left + across * (half + gap)
         : Math.min(Math.max(left, half), width - half);
-      const box = { left: middle - half, right: middle + half, level: level + up * (gap + 6) };
+      const box = { left: middle - half, right: middle + half, level: level + up * (gap + 8) };
       return { ...box, gap, ax: middle - left, ay: level - box.level };
     };
     const [best] = LABEL_GAPS.flatMap((gap) => LABEL_SIDES.map((side) => boxAt(gap, side)))

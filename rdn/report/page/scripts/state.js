@@ -52,7 +52,7 @@ function update(changes) {
   drawStaleViews();
 }
 
-function reset(keys) {
+function reset(keys = Object.keys(chosenValues)) {
   update(Object.fromEntries(keys.map((key) => [key, defaults[key] ?? null])));
 }
 
