@@ -15,6 +15,7 @@ from rdn.differential.gene_sets import compete, findings, membership, standardiz
 from rdn.differential.linear_model import Weights
 from rdn.differential.plan import Question, make_plan
 from rdn.differential.weights import Noise
+from rdn.io.genes.annotation import read_gmt
 from tests.analyses.test_gene_similarity import GENES, PARENTS, s_values, server  # noqa: F401
 
 SAVED = Path(__file__).parent.parent / "saved/limma"
@@ -249,3 +250,8 @@ def test_a_heatmap_has_z_scores_in_the_order_of_its_bars(gmt):
     assert set(top) == {"class", *table.index[:5]}
     with pytest.raises(InputError, match="the nearest name is 'set 1'"):
         figures.set_volcano(table, "Set 1")
+
+
+def test_two_sets_of_one_name_are_both_kept(tmp_path):
+    (path := tmp_path / "sets.gmt").write_text("a\t\tX\tY\na\t\tZ\na\t\tY\tX\na\t\n")
+    assert read_gmt(path) == {"a": {"X", "Y"}, "a (line 2)": {"Z"}}

@@ -19,16 +19,18 @@ _GENE_COLUMNS = (
 
 
 def read_gmt(path: StrPath) -> dict[str, set[str]]:
-    """Each pathway's genes, in upper case."""
+    """Each pathway's genes, in upper case. Two of one name are told apart by their lines."""
     with blaming(path):
         rows = [line.split("\t") for line in decode(read_bytes(path)).splitlines()]
-        pathways = {
-            row[0].strip(' "'): {gene.strip(' "') for gene in row[2:]} - {""} for row in rows
-        }
-        if not any(pathways.values()):
+        pathways: dict[str, set[str]] = {}
+        for line, row in enumerate(rows, 1):
+            name, genes = row[0].strip(' "'), {gene.strip(' "') for gene in row[2:]} - {""}
+            if genes and pathways.setdefault(name, genes) != genes:
+                pathways[f"{name} (line {line})"] = genes
+        if not pathways:
             raise InputError("is not a GMT file: a name, a description and genes, between tabs")
     warn_of_dates(path, sorted(set().union(*pathways.values())))
-    return {name: set(map(str.upper, genes)) for name, genes in pathways.items() if genes}
+    return {name: set(map(str.upper, genes)) for name, genes in pathways.items()}
 
 
 def read_gene_table(path: StrPath, rows: Sequence[str] = ()) -> dict[str, tuple[str, str]]:
