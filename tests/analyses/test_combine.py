@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from statsmodels.stats.meta_analysis import combine_effects
 
 import rdn
 from rdn.differential.pooling import freedom_of, pool
+from rdn.io import read_cel, write_cel
 
 GENES = [f"G{number}" for number in range(400)]
 LEVELS = np.random.default_rng(0).uniform(5, 12, (len(GENES), 1))
@@ -207,6 +209,22 @@ def test_a_cel_file_is_known_by_its_checksum_and_two_scales_are_pointed_out(stud
     assert "The changes of second are not on the signal scale" in caplog.text
     own = pd.read_csv("first/compare.tsv", sep="\t", index_col=0)
     assert set(table["logFC.first"].dropna().index) == set(own.index[own.detected])
+
+
+def test_alike_arrays_are_two_only_if_they_are_two_scans(study):
+    sheet = pd.DataFrame({"class": [*"xyxyxy"]}, [path.name for path in study.cels])
+    for name, year, added in (("first", 2001, 0), ("copy", 2001, 1), ("replicates", 2002, 2)):
+        (cels := Path(f"{name}-cel")).mkdir()
+        for day, path in enumerate(study.cels, 1):
+            cel = replace(read_cel(path), scan_date=f"{year}-01-0{day}T10:00:00")
+            write_cel(cels / path.name, replace(cel, intensities=cel.intensities + added))
+        rdn.normalize(cels, chip=study.table, samples=sheet, out=name, method="rma")
+        rdn.compare(name, out=name, report=False)
+    with pytest.raises(rdn.InputError, match="would count twice"):
+        rdn.combine(["first", "copy"])
+    assert rdn.combine(["first", "replicates"]).studies.max() == 2
+    with pytest.raises(rdn.InputError, match="first: is one of the studies"):
+        rdn.combine(["first", "replicates"], out="first", overwrite=True)
 
 
 def _of_the_first_release(folder):

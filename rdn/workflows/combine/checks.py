@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rdn.arrays import Floats, Ints
+from rdn.arrays import Floats, Ints, Strings
 from rdn.differential.table import Scale
 from rdn.errors import InputError, listed
 from rdn.io.tables.sample_names import find_names
@@ -23,6 +23,7 @@ class _Arrays(NamedTuple):
     study: str
     names: list[str]
     files: dict[str, str]  # the names, by checksum
+    times: Strings
     genes: Ints
     values: Floats  # (genes, arrays)
 
@@ -30,7 +31,8 @@ class _Arrays(NamedTuple):
     def of(cls, study: Study, table: pd.DataFrame) -> "_Arrays":
         prints, rows = study.fingerprints, table.row[table.row.isin(study.fingerprints.index)]
         genes, values = rows.index.to_numpy(), prints.loc[rows].to_numpy()
-        return cls(study.name, prints.columns.tolist(), study.checksums, genes, values)
+        names = prints.columns.tolist()
+        return cls(study.name, names, study.checksums, study.scan_times, genes, values)
 
 
 def check_arrays(studies: list[Study], tables: list[pd.DataFrame], notes: Notes) -> None:
@@ -40,7 +42,10 @@ def check_arrays(studies: list[Study], tables: list[pd.DataFrame], notes: Notes)
         _, own, their = np.intersect1d(one.genes, other.genes, True, return_indices=True)
         alike = likeness(one.values[own].T, other.values[their].T)
         same = {(one.files[key], other.files[key]) for key in one.files.keys() & other.files}
-        same |= {(one.names[i], other.names[j]) for i, j in np.argwhere(alike > _SAME)}
+        # Replicates can be as alike as a file and its copy in another format, but are two scans.
+        times = one.times[:, None]
+        is_same = (alike > _SAME) & ((times == other.times) | (times == "") | (other.times == ""))
+        same |= {(one.names[i], other.names[j]) for i, j in np.argwhere(is_same)}
         if same:
             pairs = [a if a == b else f"{a} (there {b})" for a, b in sorted(same)]
             raise InputError(

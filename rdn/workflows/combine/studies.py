@@ -2,17 +2,21 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rdn.arrays import Strings
 from rdn.errors import InputError, blaming, listed, option
 from rdn.io.files import read_bytes
-from rdn.io.output_records import NORMALIZATION, OutputRecord, read_record
+from rdn.io.output_records import NORMALIZATION, QC, OutputRecord, read_record
 from rdn.io.tables.read import parse_table
+from rdn.io.tables.sample_sheet import read_sheet
 from rdn.structure.fingerprints import read_fingerprints
 
 RECORD, TABLE = "compare.json", "compare.tsv"
@@ -27,16 +31,28 @@ class Study:
     rows: pd.DataFrame  # those of compare.tsv for that contrast, the brightest first
     fingerprints: pd.DataFrame
 
+    @cached_property
+    def _runs(self) -> list[OutputRecord]:
+        """The normalizations that the comparison was made from."""
+        sources = self.record.sources
+        paths = {each.with_name(NORMALIZATION) for each in (self.record.path, *sources)}
+        runs = filter(None, map(read_record, paths))
+        return [run for run in runs if not sources or sources.items() & run.files.items()]
+
     @property
     def checksums(self) -> dict[str, str]:
         """The arrays that took part, by the checksums of their CEL files, where those are known."""
-        sources = self.record.sources
-        found: dict[str, str] = {}
-        for path in {each.with_name(NORMALIZATION) for each in (self.record.path, *sources)}:
-            run = read_record(path)
-            if run and (not sources or sources.items() & run.files.items()):
-                found |= {each["sha256"]: each["array"] for each in run.arrays}
+        found = {each["sha256"]: each["array"] for run in self._runs for each in run.arrays}
         return {key: name for key, name in found.items() if name in self.fingerprints}
+
+    @property
+    def scan_times(self) -> Strings:
+        """When each array that took part was scanned, or ""."""
+        found: dict[str, str] = {}
+        for run in self._runs:
+            with suppress(InputError, KeyError):
+                found |= dict(read_sheet(run.path.with_name(QC))["scan_date"])
+        return np.array([found.get(name, "") for name in self.fingerprints])
 
 
 def read_studies(folders: list[Path], typed: str | Iterable[str | Sequence[object]]) -> list[Study]:

@@ -7,7 +7,7 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats
 from rdn.differential import pooling
 from rdn.differential.table import FDR
-from rdn.errors import counted, in_words
+from rdn.errors import InputError, counted, in_words
 from rdn.io.files import as_paths
 from rdn.io.tables.write import write_frame
 from rdn.normalization.quality.findings import Severity, StudyFinding
@@ -30,6 +30,10 @@ def combine_studies(options: CombineOptions) -> pd.DataFrame:
     inputs = [*folders, *(each / TABLE for each in folders)]
     with open_folder(options, "combined", [COMBINED], inputs) as folder:
         studies = read_studies(folders, options.contrast)
+        if folder:
+            if any(map(folder.path.samefile, folders)):
+                raise InputError(f"{folder.path}: is one of the studies. Choose another folder.")
+            folder.claim_for_matrix(None, [each.name for each in studies], 0)
         notes.tell(*map(_describe, studies))
         genes, tables = match_rows(studies, notes)
         check_arrays(studies, tables, notes)
@@ -44,7 +48,6 @@ def combine_studies(options: CombineOptions) -> pd.DataFrame:
         outcome = "{:,} of {:,} shared genes at {fdr:.0%} FDR; {:,} hold without any one study."
         log.info("%s", outcome.format(*counts, fdr=FDR))
         if folder:
-            folder.claim_for_matrix(None, result.obs_names.tolist(), len(table))
             about = {"studies": result.obs.to_dict("index"), "findings": result.uns["findings"]}
             about |= {"agreement": {key: each.tolist() for key, each in result.obsp.items()}}
             record = make_record(result.shape[::-1], result.uns["combination"], notes, **about)
