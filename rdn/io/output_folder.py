@@ -104,7 +104,9 @@ class OutputFolder:
         is_known = known and any(
             known in (each.content.get("matrix"), *each.files.values()) for each in records
         )
-        if records and not is_known and not has_samples(records, samples, genes=genes):
+        origin = read_record(matrix.with_name(NORMALIZATION)) if matrix else None
+        arrays = origin.arrays if origin and known in origin.files.values() else []
+        if records and not is_known and not has_samples(records, samples, arrays, genes=genes):
             self._supersede(records, _ANOTHER)
         # A result's matrix brings the files beside it. One in memory may be the folder's own.
         results = {each.parent for each in paths if MATRIX.fullmatch(each.name)}

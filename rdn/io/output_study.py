@@ -41,10 +41,17 @@ def _is_repacked(file: Stored, array: dict[str, Any]) -> bool:
     return bool(sha256(content).hexdigest() == array["sha256"])
 
 
-def has_samples(records: list[OutputRecord], names: Sequence[str], *, genes: int) -> bool:
-    """Whether `names` hold most of the samples of the folder's matrix."""
-    if arrays := [each["array"] for record in records for each in record.arrays]:
-        return _are_most_among(arrays, names)
+def has_samples(
+    records: list[OutputRecord], names: Sequence[str], cels: list[dict[str, Any]], *, genes: int
+) -> bool:
+    """Whether `names` hold most of the samples of the folder's matrix.
+
+    Two studies can name their arrays alike, so the `cels` of a result of rdn must not be others.
+    """
+    if arrays := [each for record in records for each in record.arrays]:
+        own, given = ({each.get("crc32") for each in files} for files in (arrays, cels))
+        are_others = cels and None not in own | given and own.isdisjoint(given)
+        return not are_others and _are_most_among([each["array"] for each in arrays], names)
     if named := [known for record in records if (known := record.sample_names)]:
         return any(_are_most_among(known, names) for known in named)
     # All that is left of the matrix is its size, with or without the control probe sets.

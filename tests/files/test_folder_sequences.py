@@ -402,3 +402,13 @@ def test_several_chip_types_are_one_study(made, tmp_path, monkeypatch):
     assert normalize("C", overwrite=True) == {"", "first try/"}
     assert normalize("AB", overwrite=True) == {"A/", "B/", "first try/"}
     assert sorted(path.name for path in out.iterdir()) == ["A", "B", "first try"]
+
+
+def test_a_result_of_other_cel_files_is_another_study_under_any_names(made, out, tmp_path):
+    before = contents(out)
+    for name, cels in (("other", made.other), ("same", made.cels)):
+        rdn.normalize(cels, out=tmp_path / name, **made.options)
+    with pytest.raises(InputError, match=ANOTHER):
+        rdn.compare(tmp_path / "other", out=out, report=False)
+    assert contents(out) == before
+    rdn.compare(tmp_path / "same", out=out, report=False)
