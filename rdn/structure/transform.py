@@ -11,6 +11,7 @@ _FEWEST_GENES = 20  # from which a sample's brightness can be told
 _BEYOND_CHANCE = 5  # standard errors
 _ENOUGH_GENES = 4000
 _BRIGHTER = 0.15  # log2; the groups of normalized studies differ by less
+_FELT = 1.5  # standard errors of a gene
 # Logarithms are not scaled, so any difference that tests of genes could find would be in them all.
 _BY_CHANCE = {"log": 0.05, "linear": 0.005}
 _SHIFTED = "shifted per sample to one brightness"
@@ -65,13 +66,20 @@ def check_brightness(
     brightness = np.array([(np.median(each), each.mean()) for each in known])
     inverse, freedom = np.linalg.pinv(design), len(design) - design.shape[1]
     squares = np.square(brightness - design @ (inverse @ brightness)).sum(axis=0)[0]
+    ratios = np.nan_to_num(ratios[:, ~np.isnan(ratios).all(axis=0)])
+    noise = np.median(np.square(ratios - design @ (inverse @ ratios)).sum(axis=0))
     for label, combinations in contrasts.items():
         directions = np.linalg.qr((combinations @ inverse).T)[0]
         explained = directions @ (directions.T @ brightness)
         size = len(combinations)
         ratio = np.square(explained[:, 0]).sum() / size * freedom / max(squares, 1e-12)
         is_chance = freedom > 0 and fdtrc(size, freedom, ratio) > _BY_CHANCE[kind]
-        if not is_chance and (gaps := np.ptp(explained, axis=0)).min() > _BRIGHTER:
+        # A small shift decides too, if it alone brings the typical gene near to significance.
+        effects = directions.T @ ratios
+        shift = min(np.square(centre(effects, axis=1)).mean() for centre in (np.median, np.mean))
+        is_felt = kind == "log" and freedom > 0 and shift > _FELT**2 * noise / freedom
+        gaps = np.ptp(explained, axis=0)
+        if not is_chance and (is_felt or gaps.min() > _BRIGHTER):
             raise InputError(
                 f"in {label}, the samples differ {2 ** gaps[0]:.2f}-fold in overall brightness, so "
                 "scaling decides the answer. Set --equalize yes if that is technical, as in a "

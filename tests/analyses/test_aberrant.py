@@ -320,6 +320,22 @@ def test_a_failed_library_is_not_tested_and_changes_nobody(route, share, method,
         np.testing.assert_allclose(p_values, others.layers["pValue"], rtol=1e-3)
 
 
+@pytest.mark.parametrize("data", ["linear", "log"])
+@pytest.mark.parametrize("reads", [6, 100])
+def test_a_failed_library_is_known_after_scaling(data, reads, tmp_path):
+    counts = COUNTS.assign(s4=np.random.default_rng(3).poisson(COUNTS.s4 * reads / COUNTS.s4.sum()))
+    values = counts / counts.sum() * 1e6 + 2
+    values = np.log2(values) if data == "log" else values
+    rdn.aberrant_expression(values.drop(columns="s4"), data=data, save_fit=tmp_path / "f")
+    for matrix, options in ((values, {}), (values[["s4"]], {"fit": tmp_path / "f"})):
+        result = rdn.aberrant_expression(matrix, patient="s4", data=data, **options)
+        assert result.obs.suspect_sample.tolist() == (result.obs_names == "s4").tolist()
+        assert set(result.uns["ranked_genes"].reason) == {"the sample has too few reads"}
+    if data == "linear":  # Its zeros are no sign that the cohort's were not measured.
+        ranked = rdn.aberrant_expression(values - 2, patient="s4", data=data).uns["ranked_genes"]
+        assert set(ranked.reason) == {"the sample has too few reads"}
+
+
 def test_a_library_with_a_small_share_of_a_deep_panel_is_tested():
     deep = spoiled(COUNTS[COUNTS.min(axis=1) > 20], log2=5) * 10
     deep["s7"] = np.random.default_rng(3).binomial(deep.s7.astype(int), 0.01)

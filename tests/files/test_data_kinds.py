@@ -68,6 +68,7 @@ UNCERTAIN = {  # with the kind that the question must offer
     "fractions": (SHARES, "linear"),
     "rounded intensities": (NOISY.round(), "linear"),
     "rounded steady intensities": (STEADY.round(), "linear"),
+    "rounded, bright and unequal": ((NOISY**1.5 / 9 * np.geomspace(1, 3, 12)).round(), "linear"),
     "rounded proteins": (PROTEINS, "linear"),
     "counts, one of them negative": (COUNTS.mask(COUNTS.eq(COUNTS.max(axis=None)), -1), "counts"),
     "percent methylated": ((BETAS * 100).round(), "methylation"),
@@ -136,6 +137,8 @@ def series_matrix(frame, processing):
         ("MAS5, log10 transformed", 10),
         ("Log (base 10) ratio", 10),
         ("the natural logarithm", np.e),
+        ("ln-transformed ratios of LN metastases", np.e),
+        ("ln(ratio)", np.e),
         ("log2 ratios, ranked by -log10 p-value", 2),
     ],
 )
@@ -156,8 +159,13 @@ def test_a_stated_base_counts_only_if_the_values_allow_it(tmp_path):
 
 
 def test_doubt_stops_only_what_it_would_change():
-    with pytest.raises(InputError, match=r"counts\. Set --data linear or --data counts"):
-        rdn.aberrant_expression(NOISY.round())
+    whole, question = NOISY.round(), r"counts\. Set --data linear or --data counts"
+    with pytest.raises(InputError, match=question):
+        rdn.compare(whole.set_axis(SHEET.index, axis=1), samples=SHEET)
+    with pytest.raises(InputError, match=question):  # A count of 0 is a loss, and no gap.
+        rdn.aberrant_expression(whole.mask(whole == whole.max(axis=None), 0))
+    assert rdn.aberrant_expression(whole).uns["data"] == "linear"
+    assert rdn.aberrant_expression(whole[:60], method="autoencoder").uns["data"] == "counts"
     flags = rdn.outlier_samples(NOISY.round()).flag
     assert flags.equals(rdn.outlier_samples(NOISY).flag)
     with pytest.raises(InputError, match="--data linear or --data methylation"):
@@ -294,6 +302,15 @@ def test_groups_of_unequal_brightness_are_asked_about(scale):
 def test_brightness_is_checked_for_any_contrast(design, shift):
     with pytest.raises(InputError, match="--equalize"):
         changed(PLAIN + shift, design=design)
+
+
+def test_a_small_shift_is_asked_about_where_the_noise_is_smaller():
+    quiet = (PLAIN / 4).add(PLAIN.mean(axis=1) * 0.75, axis=0)
+    with pytest.raises(InputError, match=r"1\.07-fold .* --equalize"):
+        changed(quiet + 0.1 * IS_B)
+    assert changed(PLAIN + 0.1 * IS_B).empty
+    quiet.iloc[:120] += 0.5 * IS_B
+    assert changed(quiet).index.isin(quiet.index[:120]).sum() == 120
 
 
 def test_brightness_that_the_design_adjusts_for_is_not_asked_about():

@@ -26,7 +26,7 @@ _SMALL = (*_TO_LOG2, "linear", "methylation")
 _ODD = ("linear", "methylation", "log")  # such as percentages, or logarithms with 999 for missing
 _BASE = re.compile(
     rb"(?i)(?<![a-z-])(?:log(?:arithm)?[ _(]*(?:(?:to )?base[ _]?)?(2|10|e\b)|base[ -](2|10) log"
-    rb"|natural log)(?!\d|[ _(]*(?:fold|fc|p\b|p.?val))"
+    rb"|natural[ -]log|ln(?=[ -]transform|\(| scale| of\b))(?!\d|[ _(]*(?:fold|fc|p\b|p.?val))"
 )
 
 
@@ -178,9 +178,9 @@ def _are_counted(values: Floats) -> bool:
     if not values.size or min((values == 0).mean(), (values == 1).mean()) >= 0.001:
         return True
     logs = pd.DataFrame(np.log(np.where(values > 0, values, np.nan)))
-    depths, lowest = logs.sub(logs.mean(axis=1), axis=0).median(), values[values > 0].min()
-    # Arrays pass a scanner's 16 bits only by a scaling that also makes them equally bright.
-    if lowest < 100 and np.nanmax(values) > 1e5 and depths.std() > 0.1:
+    depths = logs.sub(logs.mean(axis=1), axis=0).median()
+    # Intensities that pass a scanner's 16 bits have a background, or were made equally bright.
+    if np.isin((0, 1), values).all() and np.nanmax(values) > 1e5 and depths.std() > 0.1:
         return True
     mean, variance = _moments(values / np.exp(depths.to_numpy()))
     if len(mean) < 20 or values.size < 500:
@@ -214,6 +214,8 @@ def _moments(values: Floats) -> Floats:
 
 def _zeros_stand_apart(values: Floats, kind: str) -> bool:
     """Whether no values lead down to the zeros, or bright genes have them as dim ones do."""
+    shares = (values == 0).mean(axis=0)
+    values = values[:, shares < np.median(shares) + 0.25]  # but for failed libraries
     if kind not in ("linear", "log") or not len(values := values[(values > 0).any(axis=1)]):
         return False
     logs = np.where(values > 0, values, np.nan)

@@ -21,6 +21,7 @@ _REPLICATE = 0.3  # of the squared distance between neighbours
 # A library has failed if it has under this share of the cohort's reads, and of a typical gene under
 # this many. Its logarithms are then mostly counting noise, from which nothing can be predicted.
 _FAILED_SHARE, _FAILED_COUNT = 0.02, 10
+_BARE_SHARE, _BRIGHT = 0.25, 4  # of the genes that lie so far above the dimmest
 
 _Part = tuple[Ints, Predictions]  # some samples, and what is predicted of them
 
@@ -112,18 +113,23 @@ def fit_cohort(
 def score_against(fit: CohortFit, data: Dataset, rows: Ints, alternative: str) -> ScoredSamples:
     """Score samples against a saved fit, whose genes are these `rows` of the data."""
     observed, group = fit.preparation.observe(data, rows), np.full(len(data.names), -1)
-    has_failed = _has_failed(observed.values, fit.groups[0].summary.mean_raw.sum())
-    standing = np.where(has_failed & observed.is_counts, Standing.FAILED, Standing.NEW)
+    values, means = observed.values, fit.groups[0].summary.mean_raw
+    failed = _has_failed(values, means.sum()) if observed.is_counts else _is_bare(values, means)
+    standing = np.where(failed, Standing.FAILED, Standing.NEW)
     predictions = _predict_the_rest(fit, observed, group, standing, [], alternative)
     return ScoredSamples(fit, data.names, observed, predictions, group, standing, {})
 
 
 def _first_standing(data: Dataset, held_out: Bools) -> Ints:
     """A sample that could be fitted is a stray until a group takes it."""
-    standing, counts = np.where(held_out, Standing.NEW, Standing.STRAY), data.original.to_numpy()
-    if data.kind == "counts" and not held_out.all():
-        usual_reads = np.quantile(counts.sum(axis=0, where=counts > 0)[~held_out], 0.75)
-        standing[_has_failed(counts, usual_reads)] = Standing.FAILED
+    standing, values = np.where(held_out, Standing.NEW, Standing.STRAY), data.original.to_numpy()
+    if data.kind != "counts":
+        means = data.original.mean(axis=1).to_numpy()
+        levels = np.log2(means.clip(0) + 1) if data.kind == "linear" else means
+        standing[_is_bare(values, levels)] = Standing.FAILED
+    elif not held_out.all():
+        usual_reads = np.quantile(values.sum(axis=0, where=values > 0)[~held_out], 0.75)
+        standing[_has_failed(values, usual_reads)] = Standing.FAILED
     if (usable := np.sum(standing == Standing.STRAY)) < MIN_SAMPLES:
         failed = np.array(data.names)[standing == Standing.FAILED].tolist()
         raise InputError(
@@ -138,6 +144,13 @@ def _has_failed(counts: Floats, usual_reads: float) -> Bools:
     failed = counts.sum(axis=0, where=counts > 0) < _FAILED_SHARE * usual_reads
     failed[failed] = np.nanmedian(counts[:, failed], axis=0) < _FAILED_COUNT
     return failed
+
+
+def _is_bare(values: Floats, levels: Floats) -> Bools:
+    """Scaling hides a library's depth, but not that it lacks genes whose log2 `levels` are high."""
+    count = max(np.sum(levels > np.nanmin(levels) + _BRIGHT), 20)
+    is_lacking = values == np.fmin.reduce(values, axis=0)
+    return is_lacking[np.argsort(-levels)[:count]].mean(axis=0) > _BARE_SHARE
 
 
 def _check_design(design: Floats, names: Strings) -> None:
@@ -203,6 +216,7 @@ def _predict_the_rest(
     # since a median of ratios overlooks the many zeros.
     for sample in np.flatnonzero(standing == Standing.FAILED):
         counts, mean = observed.values[:, sample], fit.groups[group[sample]].summary.mean_raw
-        observed.size[sample] = np.nansum(counts) / mean.sum(where=~np.isnan(counts))
+        if observed.is_counts:
+            observed.size[sample] = np.nansum(counts) / mean.sum(where=~np.isnan(counts))
         joined.expected[:, sample] = mean * observed.size[sample]
     return joined

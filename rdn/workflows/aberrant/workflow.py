@@ -29,7 +29,8 @@ def aberrant_command(options: AberrantCommand) -> AberrantResult:
         elif target:
             reserve_saved(target, saved.KIND, input_paths(options.sources))
         fit = None if options.fit is None else saved.load_fit(options.fit)
-        like = None
+        is_for_counts = options.method == "autoencoder" or options.gtf or options.lengths
+        like = Reading("counts") if is_for_counts else None
         if fit:  # One new sample shows too little of what its values are, so the cohort decides.
             cohort = fit.preparation
             like = Reading(cohort.kind, has_unmeasured_zeros=cohort.has_unmeasured_zeros)
@@ -41,7 +42,9 @@ def aberrant_command(options: AberrantCommand) -> AberrantResult:
             like=like,
         )
         claim(folder, options.matrix, loaded.as_read)
-        loaded.kind  # noqa: B018 (it stops where the kind is in doubt)
+        # Counts that show no noise of counting can be tested as intensities, but for their zeros.
+        if loaded.reading.kind != "linear" or (loaded.as_read == 0).any(axis=None):
+            loaded.kind  # noqa: B018 (it stops where the kind is in doubt)
         data = loaded.dataset(Classes([""] * loaded.values.shape[1]))
         structure = describe(replace(data))  # Its values, which the search does not use, then go.
         outcome = search_aberrant(data, structure, options, fit)
