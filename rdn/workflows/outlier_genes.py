@@ -7,7 +7,6 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Bools, Ints
 from rdn.compute.workers import start_workers
 from rdn.normalization.quality.findings import StudyFinding
-from rdn.notes import log
 from rdn.options.genes import FunctionSources, GeneOptions, GenesCommand
 from rdn.outliers.genes.search import MARKERS, by_barghash, by_recurrence
 from rdn.outliers.genes.table import COLUMNS, tabulate
@@ -18,6 +17,7 @@ from rdn.structure.describe import Structure, describe
 from rdn.workflows.gene_functions import load_functions
 from rdn.workflows.matrix_input import load_matrix, search_dataset
 from rdn.workflows.matrix_output import Gathered, claim, open_folder, write_cleaned, writing
+from rdn.workflows.next_steps import conclude
 from rdn.workflows.outcome import Analysis, Outcome
 from rdn.workflows.outlier_samples import describe_with_doubts
 
@@ -64,8 +64,7 @@ def genes_command(options: GenesCommand) -> pd.DataFrame:
         data = search_dataset(loaded, options.class_column, to_clean=options.clean)
         structure = describe_with_doubts(data) if data.is_result else describe(data)
         outcome = search_genes(data, structure, options)
-        for finding in outcome.findings:
-            log.info("%s", finding)
+        conclude(outcome.findings, "outliers genes", options)
         outcome.settings["annotation"] = options.annotation
         gathered, table = Gathered(data, structure, outcome), outcome.tables["genes.tsv"]
         if folder:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Ints
-from rdn.normalization.quality.findings import Action, Cause, Finding
+from rdn.normalization.quality.findings import Action, Cause, Finding, Severity, StudyFinding
 from rdn.normalization.quality.verdicts import ANOTHER_TISSUE, WITHOUT_IT
 from rdn.options.samples import SampleOptions, SamplesCommand
 from rdn.outliers.samples.find import find_outlier_samples, has_classes, judge_by_class
@@ -28,6 +28,7 @@ from rdn.workflows.matrix_output import (
     write_cleaned,
     writing,
 )
+from rdn.workflows.next_steps import conclude
 from rdn.workflows.outcome import Analysis, Outcome, require
 
 if TYPE_CHECKING:
@@ -118,8 +119,10 @@ def samples_command(options: SamplesCommand) -> pd.DataFrame:
         data = search_dataset(loaded, options.class_column, to_clean=options.clean)
         structure = describe(data)
         outcome = search_samples(data, structure, options)
-        gathered = Gathered(data, structure.doubting(outcome.doubts), outcome)
         table = outcome.tables["samples.tsv"].set_index("sample")
+        if (table.flag != "ok").any() and not options.clean:
+            outcome.findings.extend(conclude([_flagged(data)], "outliers samples", options))
+        gathered = Gathered(data, structure.doubting(outcome.doubts), outcome)
         if folder:
             with writing(folder, SAMPLES, options, gathered) as staged:
                 if options.clean:
@@ -128,6 +131,20 @@ def samples_command(options: SamplesCommand) -> pd.DataFrame:
                 if options.figures:
                     save_figures(staged, _draw_figures(gathered()))
         return with_source(table, gathered)
+
+
+def _flagged(data: Dataset) -> StudyFinding:
+    change: dict[str, Any] = {"clean": True}
+    if data.classes.is_guess:
+        change["class_column"] = data.classes.column
+    return StudyFinding(
+        Severity.WARNING,
+        "Some samples are flagged",
+        "Flagged samples are still in the matrix.",
+        "Check them in your records, and correct any wrong label in the sheet. For a matrix "
+        "without them, use --clean.",
+        change=change,
+    )
 
 
 def _draw_figures(whole: AnnotatedMatrix) -> dict[str, "Figure"]:

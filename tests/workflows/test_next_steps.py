@@ -92,6 +92,16 @@ def test_the_discoveries_that_hold_are_those_of_the_command_without(matrix, cli,
     assert int(said[1]) == len(with_it & without) > 50
 
 
+def test_the_command_for_a_flagged_sample_cleans_the_matrix(matrix, cli, caplog):
+    frame, _, write = matrix
+    frame.iloc[:, 2] += np.random.default_rng(1).normal(0, 0.9, 800)
+    cli("outliers", "samples", *write()[1:], "--no-figures")
+    (command,) = commands(caplog)
+    paste(cli, command)
+    cleaned = pd.read_csv(f"{ODD}/cleaned_samples.tsv", sep="\t", index_col=0)
+    assert set(frame) - set(cleaned) == {"s2 ($x)"}
+
+
 def test_a_sound_study_gets_no_command_and_no_second_fit(matrix, caplog):
     frame, sheet, _ = matrix
     assert "holding" not in source_of(rdn.compare(frame, samples=sheet)).uns["contrasts"]

@@ -32,7 +32,7 @@ def by_recurrence(
     cells, detection = _cells(data, structure), data.layer("detection")
     detected = None if detection is None else detection.T < _DETECTION_P
     found = find_recurrences(data.values.T, cells, data.kind, detected=detected, workers=workers)
-    data.notes.tell(
+    data.notes.explain(
         f"Tested {np.isfinite(found.p).sum():,} of {len(found.p):,} genes for outlying values, at "
         f"a false discovery rate of {fdr:g}. Undetected and nearly constant genes are not tested."
     )
@@ -81,7 +81,7 @@ def _cells(data: Dataset, structure: Structure) -> list[Ints]:
             "outlier genes"
         )
     if len(members) - len(cells) < 7:
-        data.notes.tell("With so few replicates, only extreme outlier genes can be found.")
+        data.notes.explain("With so few replicates, only extreme outlier genes can be found.")
     _tell_left_out(data, members)
     return [cell for cell in cells if len(cell) > 1]
 

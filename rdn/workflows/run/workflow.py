@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
+from rdn.compute.workers import start_workers
 from rdn.errors import InputError
 from rdn.io.matrices.classes import Classes
 from rdn.io.output_records import REPORT, write_record
 from rdn.normalization.quality.findings import Action
+from rdn.notes import Notes
 from rdn.options.aberrant import AberrantOptions
 from rdn.options.arrays import RunOptions
 from rdn.options.genes import GeneOptions
@@ -44,6 +47,8 @@ from rdn.workflows.run.judgement import judge
 
 _ANALYSES = (SAMPLES, COMPARE, GENES, ABERRANT)
 _FILES = [name for each in _ANALYSES for name in (*each.tables, f"{each.part}.json")]
+_COPIES = 50  # of the matrix, which the analyses together may hold
+_Job = tuple[Analysis, Callable[[Dataset, Structure, Any], Outcome], object]
 
 
 def run_study(options: RunOptions) -> dict[str, AnnotatedMatrix]:
@@ -62,37 +67,29 @@ def run_study(options: RunOptions) -> dict[str, AnnotatedMatrix]:
 def _run_group(study: Study, group: ChipGroup, options: RunOptions) -> AnnotatedMatrix:
     result, classes = _normalize(study, group, options)
     data = dataset_of(result, classes)
-    structure = describe(data)
+    structure, searches = _analyse(data, options)
+    outcomes = [each.outcome for each in searches]
+    left_out = {each.analysis.name: each.obstacle for each in searches if each.obstacle}
+    result.record["steps_run"] += [each.analysis.name for each in searches if not each.obstacle]
+    result.record["steps_left_out"] |= left_out
+    data.notes.extend(note for each in searches for note in each.notes)
+    if COMPARE.name in left_out:
+        outcomes.append(_review_alone(data, structure, options))
 
-    searches = _Searches(data, result.record)
-    samples = searches.attempt(SAMPLES, search_samples, structure, SampleOptions())
-    structure = structure.doubting(samples.doubts)
-    if not searches.attempt(COMPARE, compare_groups, structure, options).settings:
-        review = review_study(data, structure, None)
-        can_go = sum(each.action is Action.KEEP for each in structure.verdicts) >= MIN_SAMPLES
-        review.findings.extend(to_check(data.names, structure.verdicts, can_go=can_go))
-        searches.outcomes.append(review)
-        if not question_of(options).is_default:
-            data.notes.warn(
-                "The comparison that was asked for is not made; rdn compare can make another."
-            )
-    searches.attempt(GENES, search_genes, structure, GeneOptions(threads=options.threads))
-    searches.attempt(ABERRANT, search_aberrant, structure, AberrantOptions())
-
-    findings = [finding for each in searches.outcomes for finding in each.findings]
+    findings = [finding for each in outcomes for finding in each.findings]
     findings += [*to_drop(data.names, structure.verdicts), *result.judgement.findings]
     findings = conclude(findings, "run", options)
     result.record["findings"] = list(map(str, findings))
     result = replace(result, judgement=replace(result.judgement, verdicts=structure.verdicts))
 
     whole = result.annotated()
-    whole.uns["notes"], whole.uns["left_out"] = list(data.notes), searches.left_out
+    whole.uns["notes"], whole.uns["left_out"] = list(data.notes), left_out
     whole.uns["excluded"] = study.excluded
     content.add_findings(whole, findings)
     add_array_evidence(whole, result)
-    for outcome in searches.outcomes:
+    for outcome in outcomes:
         outcome.add_to(whole, data.rows)
-    _write(result, searches, whole, options)
+    _write(result, outcomes, _records(data, searches), whole, options)
     return whole
 
 
@@ -110,43 +107,68 @@ def _normalize(study: Study, group: ChipGroup, options: RunOptions) -> tuple[Res
     return judge(result, classes.labels), classes
 
 
-class _Searches:
-    """The analyses of one run. One that cannot be made is left out, with the reason."""
+class _Search(NamedTuple):
+    analysis: Analysis
+    outcome: Outcome
+    notes: Notes
+    obstacle: str = ""  # why it is left out; its tables then have only their headers
 
-    def __init__(self, data: Dataset, record: dict[str, Any]) -> None:
-        self._data, self._run = data, record
-        self.outcomes: list[Outcome] = []
-        self.records: dict[str, dict[str, Any]] = {}  # by the names of their files
-        self.left_out: dict[str, str] = {}
 
-    def attempt(
-        self,
-        analysis: Analysis,
-        search: Callable[[Dataset, Structure, Any], Outcome],
-        structure: Structure,
-        options: object,
-    ) -> Outcome:
-        notes = self._data.notes
-        told = len(notes)
-        try:
-            outcome = search(self._data, structure, options)
-        except InputError as error:
-            self._run["steps_left_out"][analysis.name] = self.left_out[analysis.name] = str(error)
-            say = notes.tell if analysis is COMPARE else notes.explain
-            say(f"The search for {analysis.name} is left out: {str(error).rstrip('.')}.")
-            headers = {k: pd.DataFrame(columns=list(each)) for k, each in analysis.tables.items()}
-            outcome = Outcome(headers, lambda whole, rows: None)
-        else:
-            self._run["steps_run"].append(analysis.name)
-            shape = self._data.original.shape
-            record = make_record(shape, outcome.settings, notes[told:], **outcome.details)
-            self.records[f"{analysis.part}.json"] = record | {"files": {}}  # run.json lists them.
-        self.outcomes.append(outcome)
-        return outcome
+def _analyse(data: Dataset, options: RunOptions) -> tuple[Structure, list[_Search]]:
+    """All analyses wait for the doubts about samples, and then run side by side if they fit."""
+    are_small = _COPIES * data.values.nbytes < options.memory_bytes
+    with start_workers(options.threads if are_small else 1) as workers:
+        structure = describe(data)
+        samples = _attempt(data, structure, (SAMPLES, search_samples, SampleOptions()))
+        structure = structure.doubting(samples.outcome.doubts)
+        others: list[_Job] = [
+            (COMPARE, compare_groups, options),
+            (GENES, search_genes, GeneOptions(threads=options.threads)),
+            (ABERRANT, search_aberrant, AberrantOptions()),
+        ]
+        return structure, [samples, *workers.map(partial(_attempt, data, structure), others)]
+
+
+def _attempt(data: Dataset, structure: Structure, job: _Job) -> _Search:
+    (analysis, search, options), notes = job, Notes()
+    try:
+        return _Search(analysis, search(replace(data, notes=notes), structure, options), notes)
+    except InputError as error:
+        say = notes.tell if analysis is COMPARE else notes.explain
+        say(f"The search for {analysis.name} is left out: {str(error).rstrip('.')}.")
+        headers = {name: pd.DataFrame(columns=list(each)) for name, each in analysis.tables.items()}
+        return _Search(analysis, Outcome(headers, lambda whole, rows: None), notes, str(error))
+
+
+def _review_alone(data: Dataset, structure: Structure, options: RunOptions) -> Outcome:
+    """The review of a study in which nothing is compared."""
+    if not question_of(options).is_default:
+        data.notes.warn(
+            "The comparison that was asked for is not made; rdn compare can make another."
+        )
+    review = review_study(data, structure, None)
+    can_go = sum(each.action is Action.KEEP for each in structure.verdicts) >= MIN_SAMPLES
+    review.findings.extend(to_check(data.names, structure.verdicts, can_go=can_go))
+    return review
+
+
+def _records(data: Dataset, searches: list[_Search]) -> dict[str, dict[str, Any]]:
+    """The JSON files of the analyses that ran. They list no files, since run.json lists all."""
+    return {
+        f"{analysis.part}.json": make_record(
+            data.original.shape, outcome.settings, notes, **outcome.details, files={}
+        )
+        for analysis, outcome, notes, obstacle in searches
+        if not obstacle
+    }
 
 
 def _write(
-    result: Result, searches: _Searches, whole: AnnotatedMatrix, options: RunOptions
+    result: Result,
+    outcomes: list[Outcome],
+    records: dict[str, dict[str, Any]],
+    whole: AnnotatedMatrix,
+    options: RunOptions,
 ) -> None:
     if not result.folder:
         return
@@ -154,9 +176,9 @@ def _write(
 
     with result.folder.staging(result.record) as staged:
         write_result(result, staged, options, whole)
-        for outcome in searches.outcomes:
+        for outcome in outcomes:
             outcome.write_tables(staged)
-        for name, record in searches.records.items():
+        for name, record in records.items():
             write_record(staged(name), record)
         with staged.dispensable(REPORT) as path:
             write_report(path, whole, title=content.title_of(options.cel_paths))
