@@ -38,13 +38,14 @@ def outdated_files(
     """The files that are `going`, and every analysis that rests on one that goes or changes.
 
     A source that is not `on_disk` counts as unchanged: deleting it makes no analysis untrue.
+    Nor does a file of the user's under the name of a source that was absent.
     """
     current, going = set(current), set(going)
     while stale := {
         record
         for record in current
         for source, then in record.sources.items()
-        if then != (new.get(source) if source in going else on_disk.get(source) or then)
+        if then != (new.get(source) if source in going else then and (on_disk.get(source) or then))
     }:
         current -= stale
         going.update(*(record.analyses for record in stale))

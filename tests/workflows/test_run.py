@@ -122,8 +122,9 @@ def test_only_unchanged_files_of_an_earlier_run_are_cleared_away(study, tmp_path
         (out / name).write_text("mine")
     rdn.run(study.cel, chip=study.chip, out=out, method="rma")
     rdn.outlier_samples(out, out=out, figures=False, report=False)
+    assert (out / "genes.json").exists()
     (out / "genes.tsv").write_text("mine")
-    rdn.normalize(study.cel, chip=study.chip, out=out, method="rma")
+    rdn.normalize(study.cel, chip=study.chip, out=out, method="rma", without="quantile")
     assert {(out / name).read_text() for name in ("detection.tsv", "pca.png", "genes.tsv")} == {
         "mine"
     }

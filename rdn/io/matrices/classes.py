@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -42,7 +42,7 @@ def decide_classes(
     sheet: pd.DataFrame,
     column: str | None = None,
     *,
-    guess_among: Iterable[str] = (),
+    guess_among: "Collection[str] | pd.Index[str]" = (),
     is_own_sheet: bool = False,
 ) -> Classes:
     """`sheet` is indexed by the samples' names, and may have no columns.
@@ -63,9 +63,7 @@ def decide_classes(
     else:
         first, *others = [name for name in guess_among if _makes_groups(sheet, name)] or [""]
         if not first or (is_own_sheet and others):
-            return replace(
-                unknown, alternatives=(first, *others) if first else tuple(sheet.columns)
-            )
+            return replace(unknown, alternatives=(first, *others) if first else tuple(guess_among))
         classes = replace(_from_column(sheet, first), is_guess=True, alternatives=tuple(others))
     if is_own_sheet or not classes.is_guess:
         check_punctuation(pd.Series(classes.labels, sheet.index, name=classes.column))
