@@ -136,7 +136,7 @@ def null(affy: Path) -> None:
     truly differs. So the labels are also drawn with the study's own classes in the design.
     """
     print_header(
-        "Random labels", "Design", "Arrays", "P-values under 0.05", "Draws with a discovery"
+        "Random labels", "Design", "Arrays", "Detected, with p < 0.05", "Draws with a discovery"
     )
     for study in ("brain_u95av2", *CLARIOM):
         result = normalized(affy, study, "rdn")
@@ -160,7 +160,7 @@ def _null_rates(result: AnnData, size: int, design: str) -> np.ndarray:
         except rdn.InputError:  # The labels are aliased with the groups.
             continue
         layers = (result.layers[name][chosen] for name in ("stderr", "detection", "signal"))
-        table = tabulate(Values(result.X[chosen], *layers), plan).table
+        table = tabulate(Values(result.X[chosen], *layers), plan).table.query("detected")
         rates.append([(table["P.Value"] < 0.05).mean(), (table["adj.P.Val"] < 0.05).any()])
     return np.mean(rates, axis=0)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma, polygamma
 
-from rdn.arrays import Floats
+from rdn.arrays import Bools, Floats
 from rdn.splines import natural_spline
 
 _LEAST_VARIANCE = 1e-5  # as a share of the median: a variance of 0 has no logarithm
@@ -32,11 +32,13 @@ class Moderated:
     prior_freedom: float
 
 
-def moderate(variance: Floats, freedom: Floats, covariates: Sequence[Floats]) -> Moderated:
-    """All are per gene. Without two genes that have a variance, there is nothing to share."""
-    known = freedom > 0
+def moderate(
+    variance: Floats, freedom: Floats, covariates: Sequence[Floats], is_fitted: Bools | bool = True
+) -> Moderated:
+    """All are per gene. The prior comes from the fitted genes, and takes two with a variance."""
+    known = (freedom > 0) & is_fitted
     if known.sum() < 2:
-        return Moderated(Posterior(variance, np.where(known, freedom, np.nan)), variance, 0)
+        return Moderated(Posterior(variance, np.where(freedom > 0, freedom, np.nan)), variance, 0)
     least = _LEAST_VARIANCE * (np.median(variance[known]) or 1)
     halves, which = np.unique(freedom[known] / 2, return_inverse=True)
     logs = np.log(np.maximum(variance[known], least)) - (digamma(halves) - np.log(halves))[which]

@@ -26,14 +26,8 @@ class Marks:
 
     @classmethod
     def of(
-        cls,
-        contrast: Contrast,
-        is_present: Bools | None,
-        signal: Floats | None,
-        ceiling: float | None,
-    ) -> "Marks | None":
-        if is_present is None:
-            return None
+        cls, contrast: Contrast, is_present: Bools, signal: Floats | None, ceiling: float | None
+    ) -> "Marks":
         groups = contrast.groups
         sizes = [int(group.sum()) for group in groups]
         is_detected = _detected_genes(is_present[np.any(groups, axis=0)], sizes)

@@ -8,7 +8,7 @@ kind is, and its p-value is the mean of the two p-values, weighted by those chan
 import numpy as np
 from scipy.special import expit, gammaln
 
-from rdn.arrays import Floats
+from rdn.arrays import Bools, Floats
 from rdn.moderation import Moderated, Posterior, posterior
 
 _ERRATIC_FREEDOM = 4
@@ -20,11 +20,13 @@ _START = (2.5, 0, 0.05, 0.7)
 _BOUNDS = ((0, 5), (-2, 2), (0.001, 0.3), (0, 3))
 
 
-def two_kinds(variance: Floats, freedom: Floats, moderated: Moderated) -> list[Posterior]:
-    """By maximum likelihood, around the trend that `moderated` found."""
+def two_kinds(
+    variance: Floats, freedom: Floats, moderated: Moderated, is_fitted: Bools
+) -> list[Posterior]:
+    """By maximum likelihood in the fitted genes, around the trend that `moderated` found."""
     from scipy.optimize import minimize  # It is slow to import, and plain matrices do without.
 
-    if (known := freedom > 0).sum() < _FEWEST_GENES:
+    if (known := (freedom > 0) & is_fitted).sum() < _FEWEST_GENES:
         return [moderated.posterior]
     ratios = np.nan_to_num(variance / moderated.prior_variance)
     bins = np.rint(_BINS_PER_LOG * np.log(ratios[known] + 1e-5))

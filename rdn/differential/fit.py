@@ -15,7 +15,7 @@ from itertools import product
 import numpy as np
 from scipy.special import betaln, fdtrc, fdtri, stdtr, stdtrit
 
-from rdn.arrays import Floats
+from rdn.arrays import Bools, Floats
 from rdn.differential.erratic_genes import two_kinds
 from rdn.differential.linear_model import LinearFit, Units, Weights, fit_genes, orthonormal, whiten
 from rdn.differential.plan import Plan
@@ -26,6 +26,7 @@ from rdn.structure.distances import some_genes
 
 CONFIDENCE = 0.95
 _FEW_LEVELS = 4
+_FEWEST_FOR_PRIOR = 100  # genes
 _NEWTON_STEPS = 20
 _MINOR_SHARE = 0.1
 
@@ -166,15 +167,23 @@ class Fit:
         return [_mixed(*pair, share) for pair in product(self.within.kinds, self.between.kinds)]
 
 
-def fit_plan(values: Floats, stderr: Floats | None, plan: Plan) -> Fit:
-    """`values` and their `stderr` have the samples of the plan's design."""
+def fit_plan(
+    values: Floats, stderr: Floats | None, plan: Plan, is_detected: Bools | None = None
+) -> Fit:
+    """`values` and their `stderr` have the samples of the plan's design.
+
+    The priors are fitted to the detected genes. The others have noise alone, and so would make the
+    variances seem smaller and more alike than they are in the genes that count.
+    """
+    if is_detected is None or is_detected.sum() < _FEWEST_FOR_PRIOR:
+        is_detected = np.ones(values.shape[1], bool)
     design, unit = plan.design.matrix, plan.design.unit
     hypotheses = [each.combinations for each in plan.contrasts]
     units = Units(unit.codes) if unit else _absorbed(plan)
     noise = None if stderr is None else Noise.from_stderr(stderr)
     weights = noise.weights(values, design, units) if noise else None
     inner = fit_genes(values, design, [] if unit else hypotheses, weights, units)
-    stratum = partial(_stratum, inner.average, noise)
+    stratum = partial(_stratum, inner.average, noise, is_detected)
     within = stratum(inner.variance, inner.freedom)
     if unit is None:
         shares = [each.loads for each in inner.estimates]
@@ -207,9 +216,12 @@ def _absorbed(plan: Plan) -> Units | None:
     return None if codes is None or codes.max() < _FEW_LEVELS else Units(codes)
 
 
-def _stratum(average: Floats, noise: Noise | None, variance: Floats, freedom: Floats) -> Stratum:
-    moderated = moderate(variance, freedom, [average, noise.of_gene] if noise else [average])
-    kinds = two_kinds(variance, freedom, moderated) if noise else [moderated.posterior]
+def _stratum(
+    average: Floats, noise: Noise | None, is_fitted: Bools, variance: Floats, freedom: Floats
+) -> Stratum:
+    covariates = [average, noise.of_gene] if noise else [average]
+    moderated = moderate(variance, freedom, covariates, is_fitted)
+    kinds = two_kinds(variance, freedom, moderated, is_fitted) if noise else [moderated.posterior]
     return Stratum(kinds, moderated.prior_freedom)
 
 

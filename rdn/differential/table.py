@@ -77,13 +77,15 @@ def tabulate(
     All genes are fitted, but only the chosen `rows` are listed and count as tests.
     """
     values = values.without_damage()
-    fit = fit_plan(values.expression, values.stderr, plan)
-    is_present = None
+    all_marks, is_detected = [], None
     if values.detection is not None:
         is_present = present_values(values.detection, values.signal)
+        all_marks = [Marks.of(each, is_present, values.signal, ceiling) for each in plan.contrasts]
+        is_detected = np.any([each.is_detected for each in all_marks], axis=0)
+    fit = fit_plan(values.expression, values.stderr, plan, is_detected)
     parts = []
     for number, contrast in enumerate(plan.contrasts):
-        marks = Marks.of(contrast, is_present, values.signal, ceiling)
+        marks = all_marks[number] if all_marks else None
         if contrast.kind is Kind.F:
             columns = dict(zip(("F", "P.Value"), fit.f_test(number), strict=True))
         else:

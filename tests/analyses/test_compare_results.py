@@ -167,3 +167,13 @@ def test_each_gene_is_listed_once_by_its_brightest_probe_set():
     assert table.probe_set.to_dict() == brightest.to_dict()
     np.testing.assert_array_equal(table.t, every.t[table.probe_set])
     np.testing.assert_allclose(table["adj.P.Val"], stats.false_discovery_control(table["P.Value"]))
+
+
+def test_absent_genes_do_not_shrink_the_variances_of_the_detected():
+    rng, is_there = np.random.default_rng(0), np.arange(20_000) < 8000
+    spread = np.where(is_there, 0.15 * np.sqrt(4 / rng.chisquare(4, 20_000)), 0.1)
+    values = rng.uniform(6, 9, 20_000) + spread * rng.normal(size=(6, 20_000))
+    plan = make_plan(Question(), pd.DataFrame({"class": pd.Categorical([*"ababab"])}), "class")
+    layers = np.full(values.shape, 0.1), np.tile(np.where(is_there, 0, 0.5), (6, 1))
+    table = tabulate(Values(values, *layers), plan).table.query("detected")
+    assert (table["P.Value"] < 0.05).mean() == pytest.approx(0.05, abs=0.007)
