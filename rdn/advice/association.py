@@ -63,8 +63,8 @@ def effect(products: Floats, column: Column, given: Floats, units: Ints | None) 
     found, room = list[Association](), len(base) - base.shape[1]
     for ranked in (False, True):
         own = basis(unit_means(coded(column, ranked=ranked), known, units), base)
-        total = products.trace() - np.sum(base * (products @ base))
-        share = np.sum(own * (products @ own)) / max(total, ALIASED)
+        total = max(products.trace() - np.sum(base * (products @ base)), ALIASED)
+        share = np.sum(own * (products @ own)) / total
         if not found and (plain := _tested(share, 1, own.shape[1], room)).adjusted_share < WORTH_IT:
             return plain._replace(p_value=np.nan)  # Most columns end here, which saves time.
         products = _residual(products, base)
@@ -73,7 +73,9 @@ def effect(products: Floats, column: Column, given: Floats, units: Ints | None) 
         genes = ((room + 2) * (room - 1) / unevenness - 2) / room
         found.append(_tested(share, genes, own.shape[1], room))
         for _ in () if ranked else range(_ROUNDS):
-            lengths = np.sqrt(products.diagonal().clip(ALIASED * products.trace()))
+            # Distances over unlike genes, where values are missing, can leave a square below 0.
+            squares = products.diagonal()
+            lengths = np.sqrt(np.where(squares > ALIASED * np.abs(squares).sum(), squares, np.inf))
             products = _residual(products / np.outer(lengths, lengths), base)
     return found[0]._replace(p_value=np.maximum(found[0].p_value, found[1].p_value))
 

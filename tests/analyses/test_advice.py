@@ -287,3 +287,13 @@ def test_suspects_are_not_to_be_excluded_if_a_class_needs_them():
     assert advised(finding, "--exclude") == "a0"
     result.obs.loc["a2", ["action", "cause", "verdict"]] = doubt
     assert "--exclude" not in rdn_findings(result)[0]
+
+
+def test_distances_that_fit_no_space_still_give_an_effect():
+    rng, column = np.random.default_rng(0), pd.Series([*"xy"] * 6, dtype="category")
+    values = rng.normal(size=(12, 500)) + 2 * coded(column) @ rng.normal(size=(2, 500))
+    values[0] = values[1:].mean(axis=0)
+    products = values @ values.T
+    products[0, 0] -= 50
+    with np.errstate(all="raise"):
+        assert effect(products, column, np.ones((12, 1)), None).holds(1)
