@@ -14,7 +14,7 @@ from rdn.differential.formula import Columns, Formula
 from rdn.differential.requests import Request, is_expression, read_requests
 from rdn.differential.syntax import Name
 from rdn.errors import InputError
-from rdn.io.tables.columns import Column, as_adjusted, has_labels
+from rdn.io.tables.columns import Column, as_adjusted, as_labels, has_labels
 from rdn.structure.columns import Relation, relation
 from rdn.structure.units import is_counter
 
@@ -99,9 +99,9 @@ def make_plan(
     if not requests and class_column in formula.columns:
         requests = [Request(class_column)]
     asked = {name for each in requests for name in (each.column, *each.partners)}
-    sheet = _with_numbered_labels(sheet, formula, asked)
-
     block = _block(question.block, formula, known)
+    sheet = _with_numbered_labels(sheet, formula, asked, block or ())
+
     if block is None:
         design = design_with_written_unit(formula, sheet, asked)
     else:
@@ -126,37 +126,57 @@ def _implied_formula(
 
 
 def _with_numbered_labels(
-    sheet: pd.DataFrame, formula: Formula, asked: Collection[str]
+    sheet: pd.DataFrame, formula: Formula, asked: Collection[str], block: Sequence[str]
 ) -> pd.DataFrame:
     """Numbers that are only adjusted for may be those of pairs or batches.
 
     Where every column is tested, that holds only for those that count from 1 beside another column.
     """
-    sheet = sheet.copy()
+    sheet, used = sheet.copy(), {*formula.columns, *block}
+    for name in set(block) - set(formula.columns):
+        sheet[name] = as_labels(sheet[name])
     for name in formula.columns:
         may_be = (
             name not in asked if asked else len(formula.columns) > 1 and is_counter(sheet[name])
         )
         if may_be and formula.factors_of(name) == {Name(name)}:
             labels = as_adjusted(sheet[name])
-            if has_labels(labels) and not _measures_units(sheet[name], sheet, asked):
+            if _numbers_units(sheet[name], sheet, asked):
+                sheet[name] = as_labels(sheet[name])
+            elif has_labels(labels) and not _measures_units(sheet[name], sheet, asked, used):
                 sheet[name] = labels
     return sheet
 
 
-def _measures_units(column: Column, sheet: pd.DataFrame, asked: Collection[str]) -> bool:
+def _numbers_units(column: Column, sheet: pd.DataFrame, asked: Collection[str]) -> bool:
+    """Whether numbers run without a gap through the groups, as those of mice 101 to 108 do."""
+    if has_labels(column) or not is_counter(counted := column - column.min() + 1):
+        return False
+    is_nested = any(relation(column, sheet[name]) is Relation.NESTED for name in asked)
+    return is_nested and has_labels(as_adjusted(counted))
+
+
+def _measures_units(
+    column: Column, sheet: pd.DataFrame, asked: Collection[str], used: Collection[str]
+) -> bool:
     """Whether numbers repeat only as a donor's age does, with each of the donor's arrays."""
     if has_labels(column) or is_counter(column):
         return False
-    others = [each for name, each in sheet.items() if name != column.name and name not in asked]
-    has_owners = any(
-        each.dropna().duplicated().mean() > 0.2
-        and (has_labels(each) or is_counter(each))
-        and relation(each, column) in (Relation.NESTED, Relation.SAME)
-        for each in others
-    )
     # Batches and pairs are shared by the groups that are compared.
-    return has_owners and any(sheet[name].groupby(column).nunique().median() < 2 for name in asked)
+    is_shared = all(sheet[name].groupby(column).nunique().median() >= 2 for name in asked)
+    for name, owner in sheet.drop(columns=[column.name, *asked]).items():
+        if owner.dropna().duplicated().mean() <= 0.2 or not (
+            has_labels(owner) or is_counter(owner)
+        ):
+            continue
+        found = relation(owner, column)
+        # So is the age of a donor who is in each group. But few donors have the same one.
+        is_own = 3 * column.nunique() > 2 * owner.nunique()
+        if found is Relation.NESTED and (is_own or not is_shared):
+            return True
+        if found is Relation.SAME and (name in used or not is_shared):
+            return True
+    return False
 
 
 def _block(typed: str | None, formula: Formula, known: Columns) -> tuple[str, ...] | None:

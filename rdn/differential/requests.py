@@ -12,7 +12,7 @@ from rdn.differential.syntax import Name, Node, Operation, read_levels, spelled
 from rdn.errors import InputError, in_words
 from rdn.io.tables.columns import Column, has_labels
 
-_SIGNS = "+-:"
+_SIGNS = ("+", "-", ":", " vs ")
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ def read_requests(words: Sequence[str], sheet: pd.DataFrame, known: Columns) -> 
 def _arithmetic(typed: str, sheet: pd.DataFrame, known: Columns) -> Request:
     """On the levels of the class, or else of the one column that has them all."""
     found: dict[str, tuple[Node, str]] = {}
+    typed = typed.replace(" vs ", " - ")  # as in the label that the contrast gets
     for name, column in sheet.items():
         with suppress(InputError):
             found |= {str(name): _read(typed, column)} if has_labels(column) else {}

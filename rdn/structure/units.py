@@ -25,6 +25,7 @@ from rdn.structure.distances import centred, some_genes
 _LEVEL = 0.01  # how often a nested column of no effect is taken, which costs only power
 _BEYOND_DOUBT = 1e-4
 _CLEAR_SHARE = 0.2
+_FEW_STEPS = 4
 _ALIASED = 1e-7
 
 
@@ -113,11 +114,23 @@ def _repeats(column: Column) -> bool:
 
 def _is_nested(column: Column, compared: Column) -> bool:
     if not has_labels(compared):
-        return relation(column, compared) in (Relation.NESTED, Relation.SAME)
+        found = relation(column, compared)
+        is_same = found is Relation.SAME and not _names_steps(column, compared)
+        return is_same or found is Relation.NESTED
     levels = compared.cat.codes.to_numpy()
     units, levels = np.unique([_codes(column), levels], axis=1)
     units, levels = units[levels >= 0], levels[levels >= 0]
     return len(set(units)) == len(units) and np.unique(levels, return_counts=True)[1].min() > 1
+
+
+def _names_steps(column: Column, numbers: Column) -> bool:
+    """Whether labels that match `numbers` one to one are those of doses or times, not of donors.
+
+    The replicates of a dose are alike wherever a gene's response bends, yet they are independent.
+    """
+    pairs = pd.concat([column, numbers], axis=1).dropna().drop_duplicates().to_numpy(object)
+    spelled = sum(shown(number) in shown(label) for label, number in pairs)
+    return len(pairs) <= _FEW_STEPS or spelled >= len(pairs) - 1  # 0 may be called control.
 
 
 def _spells_cells(values: Floats, column: Column, parent: Column, others: list[Column]) -> bool:

@@ -179,3 +179,35 @@ def test_a_nested_column_of_no_effect_is_seldom_taken():
 def test_a_unit_in_the_design_is_the_block(design, unit):
     found = planned(typed_sheet(pd.DataFrame(MICE)), design).design.unit
     assert (found and (found.name, found.count)) == (unit and (unit, 8))
+
+
+@pytest.mark.parametrize("names", [None, "T{} h"])
+def test_the_replicates_of_a_time_are_no_unit(names):
+    hours = np.repeat([0, 2, 6, 12, 24, 48], 3)
+    columns = {"hours": hours} | ({"label": list(map(names.format, hours))} if names else {})
+    assert unit_of(columns, {"hours": 1}, "~ hours", "hours") is None
+
+
+def test_mice_of_any_first_number_and_unequal_size_are_the_block():
+    mouse = np.repeat(np.arange(101, 109), [1, 4, 2, 3, 2, 1, 3, 4])
+    sheet = typed_sheet(pd.DataFrame({"class": np.where(mouse < 105, *"ab"), "mouse": mouse}))
+    design = planned(sheet, "~ class + mouse").design
+    assert (design.unit.name, design.matrix.shape[1]) == ("mouse", 2)
+
+
+@pytest.mark.parametrize(
+    ("design", "block"), [("~ class + age + sex + year", "id"), ("~ id + age + sex + class", None)]
+)
+def test_the_age_of_a_patient_who_is_in_both_classes_stays_a_slope(design, block):
+    patients = {"id": [3, 17, 22, 25, 41, 48, 56, 63], "age": [34, 45, 45, 52, 61, 38, 70, 66]}
+    patients |= {"sex": [*"MFMFMFFM"], "year": [2001, 2001, 2004, 2004] * 2}
+    sheet = pd.DataFrame(patients).merge(pd.DataFrame({"class": [*"ab"]}), "cross")
+    found = planned(typed_sheet(sheet), design, block=block).design
+    assert found.unit.name == "id"
+    assert "age is a number" in found.describe()
+    assert "year is a number" not in found.describe()
+
+
+def test_a_contrast_can_be_typed_as_its_label():
+    (contrast,) = planned(typed_sheet(pd.DataFrame(MICE)), None, "gut vs skin").contrasts
+    assert (contrast.column, contrast.levels) == ("tissue", ("gut", "skin"))
