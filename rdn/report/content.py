@@ -88,7 +88,7 @@ def title_of(paths: Sequence[Path]) -> str:
     paths = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
     # A folder called "cel" says nothing of the study.
     paths = [path.parent if path.name.lower() in ("cel", "cels") else path for path in paths]
-    if len(paths) <= _MAX_NAMED:
+    if 0 < len(paths) <= _MAX_NAMED:
         return in_words(dict.fromkeys(path.name or "Expression study" for path in paths))
     names = zip(*(path.parts for path in paths), strict=False)
     shared = list(takewhile(lambda level: len(set(level)) == 1, names))

@@ -38,6 +38,10 @@ def ensembl(frame):
 
 KINDS = {
     "logs": (LOGS, "log"),
+    "a genome's logs, of which the bright vary most": (
+        pd.DataFrame(np.linspace(4, 14, 5000)[:, None] * np.tile(NOISY[:500], (10, 1)) ** 0.05),
+        "log",
+    ),
     "logs of counts": (np.log2(COUNTS + 1), "log"),
     "logs of proteins": (np.log2(PROTEINS + 1) + 5, "log"),
     "logs that go negative": (np.log2(TPM + 0.1) - 2, "log"),

@@ -135,7 +135,7 @@ def test_a_cohort_from_two_series(cli, study, services, cels, tmp_path):
     sheet = pd.DataFrame({"geo": chosen, "sample": list("wxyz"), "class": list("baab")})
     sheet.to_csv(tmp_path / "s.csv", index=False)
     options = ("--chip", study.chip, "--method", "rma", "-o", tmp_path / "out")
-    assert not cli("normalize", "--samples", tmp_path / "s.csv", *options).error
+    assert not cli("run", "--samples", tmp_path / "s.csv", *options).error
     written = pd.read_csv(tmp_path / "out/array_annotation.tsv", sep="\t", index_col=0)
     assert written["class"].tolist() == list("baab")
     services.requests.clear()

@@ -167,7 +167,9 @@ def _possible_kinds(genes: pd.DataFrame, look: _Kinds) -> _Kinds:
         return ("methylation",)
     if not (some % 1).any():
         return ("counts", *look)
-    if look == _BETAS or (look == _LOG2 and (is_signed or not _could_be_linear(part))):
+    # The linear values of a whole genome never all lie between 1 and 50.
+    is_log = is_signed or (len(genes) > _ENOUGH_ROWS and np.nanmin(part) > 1)
+    if look == _BETAS or (look == _LOG2 and (is_log or not _could_be_linear(part))):
         return look[:1]
     return tuple(_TO_LOG2) if look == _SMALL and is_signed else look
 
