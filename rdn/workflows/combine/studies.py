@@ -52,7 +52,7 @@ class Study:
         for run in self._runs:
             with suppress(InputError, KeyError):
                 found |= dict(read_sheet(run.path.with_name(QC))["scan_date"])
-        return np.array([found.get(name, "") for name in self.fingerprints])
+        return np.array([found.get(name, "") for name in self.fingerprints.columns])
 
 
 def read_studies(folders: list[Path], typed: str | Iterable[str | Sequence[object]]) -> list[Study]:
