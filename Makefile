@@ -20,7 +20,7 @@ lint: $(VENV)/.installed-lint
 benchmark: $(VENV)/.installed-benchmark $(VENV)/.installed-test
 	$(BIN)/python -m benchmarks.latin_square $(AFFY)/latin_u95a --chip $(AFFY)/chip_hgu95av2 \
 		--add $(foreach name,rdn_authors rma mas5 gcrma farms,$(AFFY)/reference/latin_$(name).tsv.gz)
-	set -e; for name in mixtures fold_changes compare gene_sets combine findings real_studies calibration agreement faults speed scale labels outlier_accuracy outlier_genes outlier_speed aberrant; do \
+	set -e; for name in mixtures fold_changes compare discoveries units gene_sets combine findings real_studies calibration agreement faults speed scale labels outlier_accuracy outlier_genes outlier_speed aberrant; do \
 		$(BIN)/python -m benchmarks.$$name "$(RDN_TEST_DATA)"; done
 	$(BIN)/python -m benchmarks.aberrant "$(RDN_TEST_DATA)" --speed
 	set -e; for name in everything chips report; do $(BIN)/python -m benchmarks.$$name; done
