@@ -56,10 +56,10 @@ def test_the_steps_one_at_a_time_come_near_the_whole(study, monkeypatch):
 
 
 def test_every_option_in_the_manual_exists(cli):
-    commands = "run,compare,normalize,apply,evaluate,inspect,simulate,chips list"
+    commands = "run,compare,combine,normalize,apply,evaluate,inspect,simulate,chips list"
     commands += ",outliers samples,outliers genes,outliers aberrant"
     known = "".join(cli(*command.split(), "--help").out for command in commands.split(","))
-    for page in set(ROOT.glob("docs/*.md")) - {ROOT / "docs/benchmarks.md"}:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for option in re.findall(r"[` ](--[a-z][a-z-]+)", page.read_text("utf-8")):
             assert re.search(rf"{option}\b", known), f"{page.name}: {option}"
 

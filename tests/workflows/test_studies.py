@@ -231,7 +231,7 @@ def test_the_limma_example(study, bioconductor, tmp_path):
     ):
         pytest.skip("R's limma is not installed")
     rdn.normalize(study.cel, out=tmp_path / "out", samples=study.cel.with_name("samples.tsv"))
-    page = (Path(__file__).parents[2] / "docs/studies.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/from-r.md").read_text("utf-8")
     script = re.search(r"```r\n(.*?)```", page, re.S)[1] + 'write.csv(top, "top.csv")'
     (tmp_path / "example.R").write_text(script)
     subprocess.run(["Rscript", "example.R"], cwd=tmp_path, check=True)
