@@ -11,9 +11,11 @@ from rdn.arrays import Bools, Floats, blocks
 
 def centred(values: Floats) -> tuple[Floats, Bools]:
     """Each gene less its mean, as float32 with 0 where missing; and what is not missing."""
+    result = np.zeros_like(values, np.float32)
+    if not np.isnan(means := values.sum(axis=0) / max(len(values), 1)).any():  # Masks are slow.
+        return np.subtract(values, means, out=result), np.ones_like(values, bool)
     known = ~np.isnan(values)
     means = values.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
-    result = np.zeros_like(values, np.float32)
     np.subtract(values, means, out=result, where=known, casting="same_kind")
     return result, known
 

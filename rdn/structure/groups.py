@@ -15,7 +15,7 @@ _FEW_SHARE, _FEW_GENES, _PANEL_SHARE = 0.05, 20, 0.2
 def find_groups(values: Floats, members: Ints) -> Ints:
     """Each sample's group, the largest being 0. Strays, and all but the `members`, get -1."""
     groups = np.full(len(values), -1)
-    parts = _split(np.square(distances(_clipped(values[members]))))
+    parts = _split(np.square(distances(_clipped(values[members, some_genes(values.shape[1])]))))
     for number, part in enumerate(sorted(parts, key=len, reverse=True)):
         groups[members[part]] = number
     return groups
@@ -23,7 +23,6 @@ def find_groups(values: Floats, members: Ints) -> Ints:
 
 def _clipped(values: Floats) -> Floats:
     """A few genes that lie far out are a finding, and must not make a tissue of their samples."""
-    values = values[:, some_genes(values.shape[1])]
     deviations = values - _quantiles(values.T, 0.5)
     few = min(max(_FEW_GENES / values.shape[1], _FEW_SHARE), _PANEL_SHARE)
     bounds = _quantiles(np.abs(deviations), 1 - few)[:, None]

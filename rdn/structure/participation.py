@@ -24,9 +24,11 @@ class Purpose(Enum):
 
 
 def takes_part(verdicts: Sequence[Verdict], purpose: Purpose) -> Bools:
-    return np.array(
-        [each.action != Action.DROP and purpose.value.isdisjoint(each.causes) for each in verdicts]
-    )
+    is_kept = np.ones(len(verdicts), bool)
+    for sample, verdict in enumerate(verdicts):
+        for each in verdict.findings:
+            is_kept[sample] &= each.action != Action.DROP and each.cause not in purpose.value
+    return is_kept
 
 
 def has_verdicts(qc: pd.DataFrame) -> bool:

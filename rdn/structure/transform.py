@@ -6,10 +6,10 @@ import numpy as np
 
 from rdn.arrays import Bools, Floats
 from rdn.errors import InputError
+from rdn.structure.distances import some_genes
 
 _FEWEST_GENES = 20  # from which a sample's brightness can be told
 _BEYOND_CHANCE = 5  # standard errors
-_ENOUGH_GENES = 4000
 _BRIGHTER = 0.15  # log2; the groups of normalized studies differ by less
 _FELT = 1.5  # standard errors of a gene
 # Logarithms are not scaled, so any difference that tests of genes could find would be in them all.
@@ -58,12 +58,12 @@ def check_brightness(
     """
     from scipy.special import fdtrc
 
-    logs, _ = log_values(values[:, :: -(-values.shape[1] // _ENOUGH_GENES)], kind, "no")
+    logs, _ = log_values(values[:, some_genes(values.shape[1])].copy(), kind, "no")
     ratios = _without_offset(logs, offset_in(logs))
     ratios = ratios - _mean_logs(ratios)
     known = [each if len(each := _known(row)) else np.zeros(1) for row in ratios]
     # Unlike tissues differ in the median even after normalization, but then not in the mean.
-    brightness = np.array([(np.median(each), each.mean()) for each in known])
+    brightness = np.array([(_median(each), each.mean()) for each in known])
     inverse, freedom = np.linalg.pinv(design), len(design) - design.shape[1]
     squares = np.square(brightness - design @ (inverse @ brightness)).sum(axis=0)[0]
     ratios = np.nan_to_num(ratios[:, ~np.isnan(ratios).all(axis=0)])
@@ -128,7 +128,7 @@ def offset_in(logs: Floats) -> float:
 def even_brightness(logs: Floats, reference: Floats, offset: float) -> Floats:
     """As division by `size_factors`, for log2(x + offset). The zeros of log2(x + 1) stay zeros."""
     ratios = (_known(row - reference) for row in _without_offset(logs, offset))
-    shifts = np.array([np.median(each) if len(each) else 0 for each in ratios])[:, None]
+    shifts = np.array([_median(each) if len(each) else 0 for each in ratios])[:, None]
     if offset:
         return np.log2(np.maximum(np.exp2(logs) - 1, 0) * np.exp2(-shifts) + 1)
     return logs - shifts
@@ -166,6 +166,12 @@ def _mean_logs(logs: Floats) -> Floats:
 
 def _known(values: Floats) -> Floats:
     return values[~np.isnan(values)]
+
+
+def _median(values: Floats) -> float:
+    """By sorting, which takes a fraction of the time that numpy's own does."""
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
 def _spread(values: Floats) -> float:

@@ -19,7 +19,7 @@ _SUM_WORD = (
 _SIDE_WORD = r"x|n|grand|col(umn)?|of|all|uniquely|counts?|reads|htseq"
 _GAP = r"[^a-z\d\n]*+"
 _SUM = re.compile(
-    rf"(?im)^(x?__\w+|_[a-z_]+|\*|{_GAP}(({_SIDE_WORD}){_GAP})*({_SUM_WORD})"
+    rf"(?im)^(?!\d)(x?__\w+|_[a-z_]+|\*|{_GAP}(({_SIDE_WORD}){_GAP})*({_SUM_WORD})"
     rf"({_GAP}({_SUM_WORD}|counts?|reads|of|all))*{_GAP})$"
 )
 

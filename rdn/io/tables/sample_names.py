@@ -20,6 +20,7 @@ _MINUS = re.compile(r"(?<![^\W_])(?<! )-|(?<! )-(?![^\W_])")
 _ACCESSION = re.compile(r"gsm\d+(?=\.|$)|tcga\.\w\w\.\w{4}\.\d\d")
 
 
+@lru_cache(2**16)
 def plain(text: str) -> str:
     """With single spaces, and accents in one form: macOS has its own in file names."""
     return " ".join(unicodedata.normalize("NFC", text).split())
@@ -40,6 +41,7 @@ def _as_in_r(name: str) -> str:
     return re.sub(r"^x\.?(?=\d)", "", re.sub(r"[\W_]+", ".", name.lower()).strip("."))
 
 
+@lru_cache(2**16)
 def array_key(name: str) -> str:
     """What is left of an array's name after other tools are done with it, R above all."""
     return _as_in_r(_stem(name))
@@ -112,6 +114,8 @@ def _search(names: Sequence[str], listed: Sequence[str]) -> tuple[list[list[int]
 
 def _agree(first: str, second: str) -> bool:
     """``CD8+`` is neither ``CD8-`` nor ``CD8``. It can be ``CD8.``, as R spells it."""
+    if first == second:
+        return True
     # Genotypes such as fl/fl and wt/fl are no paths.
     have_slashes = all("/" in name and not _ENDINGS.search(name) for name in (first, second))
     if have_slashes and _as_in_r(first) != _as_in_r(second):

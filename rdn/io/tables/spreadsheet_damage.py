@@ -29,6 +29,7 @@ def date_notes(genes: Iterable[str]) -> list[str]:
     names = list(filter(None, dict.fromkeys(genes)))
     among_words = 10 * sum(map(str.isdecimal, names)) < len(names)
     patterns = [_DATE, _DAY_NUMBER] if among_words else [_DATE]
+    names = [name for name in names if "_" not in name]  # Probe sets need not be searched.
     dates = [name for pattern in patterns for name in filter(pattern.fullmatch, names)]
     if not dates:
         return []

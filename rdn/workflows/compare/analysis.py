@@ -45,7 +45,9 @@ def question_of(options: CompareOptions) -> Question:
     return Question.parse(options.design, options.contrast, options.min_fold, options.block)
 
 
-def compare_groups(data: Dataset, structure: Structure, options: CompareOptions) -> Outcome:
+def compare_groups(
+    data: Dataset, structure: Structure, options: CompareOptions, *, is_recorded: bool = True
+) -> Outcome:
     """The changed genes, and the review of the study in the light of their design."""
     sheet = _as_stated(structure.sheet, data.sheet, structure.class_column)
     plan = _plan(data, structure, sheet, question_of(options))
@@ -107,7 +109,8 @@ def compare_groups(data: Dataset, structure: Structure, options: CompareOptions)
         *to_check(list(plan.design.sheet.index), compared, can_go=bool(holding)),
     ]
     details = comparison.details | {"findings": list(map(str, findings))}
-    details |= {"kind": data.kind, "fingerprints": take_fingerprints(data, chosen)}
+    if is_recorded:
+        details |= {"kind": data.kind, "fingerprints": take_fingerprints(data, chosen)}
     tables |= review.tables
     return Outcome(tables, add_to, settings, details, findings, matrices=matrices)
 

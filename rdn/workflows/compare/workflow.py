@@ -39,7 +39,7 @@ def compare_command(options: CompareCommand) -> pd.DataFrame:
             raise InputError("--genes needs gene names; give a table of them with --annotation")
         structure = describe(data)
         structure = with_doubts(data, structure, _labels_to_check(structure, options))
-        outcome = compare_groups(data, structure, options)
+        outcome = compare_groups(data, structure, options, is_recorded=bool(folder))
         outcome = replace(outcome, findings=conclude(outcome.findings, "compare", options))
         gathered = Gathered(data, structure, outcome)
         if folder:
