@@ -55,7 +55,8 @@ class ClassColumn(Options):
     class_column: str | None = option(
         None,
         "The sheet's column, or the GEO characteristic, that holds each sample's class. By "
-        "default, it is the column named class. The word none ignores classes.",
+        "default, it is the column named class, or else the only column of groups. The word "
+        "none ignores classes.",
         "NAME",
     )
 

@@ -78,6 +78,7 @@ def listed_again(chip, sets, times):
         probeset_type=chip.probeset_type[sets],
         starts=np.append(0, np.diff(chip.starts)[sets].cumsum()),
         to_three_prime=chip.to_three_prime[:, probes],
+        mismatches=None,
         **{name: getattr(chip, name)[probes] for name in per_probe},
     )
 

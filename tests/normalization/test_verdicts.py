@@ -65,7 +65,9 @@ def test_each_planted_fault_gets_its_cause(cohort, tmp_path, method):
         "label",
         "label",
     ]
-    assert found.verdict["array07"] == "looks like class group1: check the label"
+    assert found.verdict["array07"] == (
+        "looks like class group1, and seems swapped with array08: check the label"
+    )
     assert found.verdict["array06b"] == "a duplicate of array06: drop"
     # RMA corrects none of it.
     assert (", corrected: keep" in found.verdict["array03"]) == (method == "rdn")

@@ -76,7 +76,7 @@ def test_options_reach_the_method(cli, study, tmp_path):
         ("{cel} --chip missing -o {out}", "missing: No such file"),
         ("{chip} --chip {chip} -o {out}", "no CEL files in this folder"),
         ("{cel} --chip {chip} -o {cdf}", "must be a folder"),
-        ("{cel} --chip {chip} -o {out} --method mas5", "unknown method"),
+        ("{cel} --chip {chip} -o {out} --method gcrma", "unknown method"),
         ("{cel} --chip {chip} -o {out} --without colour", "no step 'colour'"),
         ("{cel} --chip {chip} -o {out} --method rma --accuracy", "rma has none"),
         ("{cel} --chip {chip} -o {out} --threads 0", "at least 1"),
