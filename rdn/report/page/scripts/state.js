@@ -5,6 +5,7 @@ const chosenValues = {};
 const defaults = {};
 const views = [];
 let keysRead = new Set();
+let saveState = null;
 
 const state = new Proxy(chosenValues, {
   get(values, key) {
@@ -48,6 +49,7 @@ function remembered(compute) {
 function update(changes) {
   const changed = Object.keys(changes).filter((key) => changes[key] !== state[key]);
   Object.assign(chosenValues, changes);
+  saveState?.();
   for (const view of views) view.isStale ||= changed.some((key) => view.keys.has(key));
   drawStaleViews();
 }
@@ -105,8 +107,10 @@ function keepStateForReturn() {
   try {
     if (type === "back_forward")
       Object.assign(chosenValues, JSON.parse(sessionStorage.getItem(key)));
-    const storage = sessionStorage;
-    addEventListener("pagehide", () => storage.setItem(key, JSON.stringify(chosenValues)));
+    // At every change, since Firefox loses what is stored while the page is being left.
+    const save = () => sessionStorage.setItem(key, JSON.stringify(chosenValues));
+    save();
+    saveState = save;
   } catch {
     // A browser may refuse storage, and the page then starts from its defaults.
   }
