@@ -131,7 +131,7 @@ def p_values(result: AnnotatedMatrix, contrast: Contrast) -> Plot:
     )
     middles = (edges[:-1] + edges[1:]) / 2
     bars = Series("bars", middles, counts.astype(float), colour=BLUE, width=0.92 / _BINS)
-    x, y = Axis("p-value", (0, 1)), Axis("Genes", (0, 1.05 * counts.max()))
+    x, y = Axis("p-value", (0, 1)), Axis("Genes", (0, 1.05 * max(counts.max(), 1)))
     return Plot(x, y, [bars], contrast.name, levels={"uniform": counts.mean()})
 
 

@@ -109,7 +109,8 @@ def _thinned(plot: Plot) -> Plot:
     if not clouds:
         return plot
     x, y = (np.concatenate([getattr(each, axis) for each in clouds]) for axis in "xy")
-    is_known = np.isfinite(x + y)
+    if not (is_known := np.isfinite(x + y)).any():
+        return plot
     width, height = (np.ptp(each[is_known]) or 1 for each in (x, y))
 
     def thin(series: Series) -> Series:
