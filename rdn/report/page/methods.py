@@ -205,7 +205,7 @@ def _genes(result: AnnotatedMatrix) -> Passage:
             "the variances and tails of genes of like expression; at a false discovery rate of "
             f"{fdr:g}, it found {found}."
         )
-        if len(markers := result.uns.get("marker_genes", ())):
+        if (markers := result.uns.get("marker_genes")) is not None and len(markers):
             text += (
                 f" Another {markers.row.nunique():,} genes, which were off in the same samples, "
                 "were counted as a finding about those samples."
