@@ -1,7 +1,7 @@
-"""rdn compare beside RMA and limma: ranking, fold changes, intervals, error rates, power and speed.
+"""rdn compare beside RMA and limma: ranking, fold changes, intervals, error rates and speed.
 
 Usage: python -m benchmarks.compare DATA [PART...]; data/README.md describes DATA. The parts are
-speed, spikes, intervals, demo, null and power. On RMA's matrix rdn compare is limma, so only the
+speed, spikes, intervals, demo and null. On RMA's matrix rdn compare is limma, so only the
 first needs R.
 """
 
@@ -10,7 +10,6 @@ import shutil
 import sys
 import tempfile
 from functools import cache
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,6 @@ from benchmarks.support.timing import RDN, describe_machine, time_warm
 from rdn.differential.plan import Question, make_plan
 from rdn.differential.table import Values, tabulate
 from rdn.evaluation import U95A, roc50
-from rdn.false_discovery import benjamini_hochberg
 from rdn.io.tables.write import write_matrix
 from rdn.options.accuracy import SimulateOptions
 from rdn.simulation import Effects, simulate_samples
@@ -165,30 +163,6 @@ def _null_rates(result: AnnData, size: int, design: str) -> np.ndarray:
     return np.mean(rates, axis=0)
 
 
-def power(affy: Path) -> None:
-    """Each method is held to the probe sets that rdn detects for a contrast."""
-    print_header("Genes at 5% FDR", "Method", "All pairs", "Times RMA's", "F-test", "Times RMA's")
-    for study in CLARIOM:
-        groups = normalized(affy, study, "rdn").obs.Group
-        asked = [("Group", *pair) for pair in combinations(groups.unique(), 2)]
-        labels = [f"{test} vs {reference}" for _, test, reference in asked]
-        options = {"samples": groups.to_frame(), "contrast": [*asked, "Group"]}
-        tables = {
-            name: rdn.compare(matrix, **options, **_as_given(matrix))
-            for name, matrix in three_ways(affy, study).items()
-        }
-        tables = {name: each.set_index("contrast", append=True) for name, each in tables.items()}
-        detected, base = tables["rdn compare"].query("detected").index, None
-        for name, table in tables.items():
-            p_values = table["P.Value"].reindex(detected).groupby("contrast")
-            found = p_values.agg(lambda p: (benjamini_hochberg(p.to_numpy()) < 0.05).sum())
-            # Up to four classes get no F-test.
-            by_pair, overall = int(found[labels].sum()), int(found.get("Group: any difference", 0))
-            base = base or (by_pair, overall)
-            more = (f"{overall:,}", overall / base[1]) if overall else ("", "")
-            print_row(study, name, f"{by_pair:,}", by_pair / base[0], *more)
-
-
 def speed(affy: Path, repeats: int = 3) -> None:
     print(f"\n{describe_machine()}")
     print_header("54,675 x 200", "Wall (s)", "CPU (s)", "Memory (MB)")
@@ -213,7 +187,7 @@ def speed(affy: Path, repeats: int = 3) -> None:
 
 
 # Speed is first: a child process's memory counts what its parent held.
-PARTS = {part.__name__: part for part in (speed, spikes, intervals, demo, null, power)}
+PARTS = {part.__name__: part for part in (speed, spikes, intervals, demo, null)}
 
 if __name__ == "__main__":
     logging.getLogger("rdn").setLevel(logging.ERROR)

@@ -1,7 +1,8 @@
 """Changed genes by rdn and by RMA with limma, in every real study that has classes.
 
 Usage: python -m benchmarks.discoveries DATA; data/README.md describes DATA. On RMA's matrix rdn
-compare is limma. Both sides get the same arrays, and the probe sets that rdn detects.
+compare is limma. Both sides get the same arrays, and the probe sets that rdn detects, to which both
+fit their priors.
 """
 
 import logging
@@ -44,9 +45,9 @@ def main(affy: Path) -> None:
         kept = ours.obs_names[ours.obs.action != "drop"]
         groups = ours.obs.loc[kept, [column]].astype(str)
         pairs = [(column, *pair) for pair in combinations(groups[column].unique(), 2)]
-        plain = rma[kept, ~rma.var.control].to_df().T
-        theirs = rdn.compare(plain, samples=groups, contrast=pairs, data="log", equalize="no")
         table = rdn.compare(ours[kept].copy(), samples=groups, contrast=pairs)
+        plain = rma[kept, table.query("detected").index.unique()].to_df().T
+        theirs = rdn.compare(plain, samples=groups, contrast=pairs, data="log", equalize="no")
         table, theirs = (each.set_index("contrast", append=True) for each in (table, theirs))
         detected = table.query("detected").index
         base, found = (discoveries(each["P.Value"].reindex(detected)) for each in (theirs, table))
