@@ -37,7 +37,7 @@ MEASURES = [
 
 
 @dataclass(frozen=True)
-class Matrix:
+class Estimates:
     expression: pd.DataFrame  # (probe sets, arrays), in log2
     stderr: pd.DataFrame | None
 
@@ -100,7 +100,7 @@ def load_truth(
 
 
 def score_matrix(
-    matrix: Matrix,
+    matrix: Estimates,
     truth: Truth,
     *,
     exclude: Collection[str] = (),

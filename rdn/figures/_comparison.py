@@ -1,7 +1,6 @@
 """Figures of changed genes, from `rdn.compare` or `rdn.run`."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -13,7 +12,6 @@ from rdn.figures._draw import draw, sample_style
 from rdn.figures._parameters import Result, as_matrix, documented
 from rdn.plots import comparison, gene_sets
 from rdn.plots.colours import BY_CLASS, colouring
-from rdn.plots.description import Plot
 
 
 @documented
@@ -21,19 +19,19 @@ def comparison_volcano(
     result: Result, contrast: str | None = None, *, ax: Axes | None = None
 ) -> Figure:
     """Each gene's fold change and p-value in a comparison, with the strongest named."""
-    return _draw(comparison.volcano, result, contrast, ax)
+    return draw([comparison.volcano(*_chosen(result, contrast))], ax)
 
 
 @documented
 def ma(result: Result, contrast: str | None = None, *, ax: Axes | None = None) -> Figure:
     """Each gene's fold change in a comparison against its average expression."""
-    return _draw(comparison.ma, result, contrast, ax)
+    return draw([comparison.ma(*_chosen(result, contrast))], ax)
 
 
 @documented
 def p_values(result: Result, contrast: str | None = None, *, ax: Axes | None = None) -> Figure:
     """The histogram of a comparison's p-values, and its height if no gene had changed."""
-    return _draw(comparison.p_values, result, contrast, ax)
+    return draw([comparison.p_values(*_chosen(result, contrast))], ax)
 
 
 @documented
@@ -80,7 +78,7 @@ def set_volcano(
     result: Result, gene_set: str, contrast: str | None = None, *, ax: Axes | None = None
 ) -> Figure:
     """A gene set's genes on the volcano plot of a comparison."""
-    return _draw(partial(gene_sets.set_volcano, name=gene_set), result, contrast, ax)
+    return draw([gene_sets.set_volcano(*_chosen(result, contrast), gene_set)], ax)
 
 
 def _draw_heatmap(
@@ -98,15 +96,6 @@ def _draw_heatmap(
     plot = gene_sets.heatmap(found, own, count, [colouring(found, k, defaults) for k in names])
     size = min(4 + found.n_obs / 7, 16), 2.5 + 0.13 * (count + len(names))
     return draw([plot], ax, sample_style(found, None, ()), panel_size=size)
-
-
-def _draw(
-    describe: Callable[[AnnotatedMatrix, comparison.Contrast], Plot],
-    result: Result,
-    contrast: str | None,
-    ax: Axes | None,
-) -> Figure:
-    return draw([describe(*_chosen(result, contrast))], ax)
 
 
 def _chosen(result: Result, contrast: str | None) -> tuple[AnnotatedMatrix, comparison.Contrast]:

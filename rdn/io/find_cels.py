@@ -39,7 +39,7 @@ def find_cels(paths: Iterable[Path], work_folder: Callable[[], Path] | None = No
 
     Members of a plain tar are read where they lie. Others are unpacked into `work_folder()`.
     """
-    search = _Search(work_folder)
+    search = _CelFinder(work_folder)
     files: list[Stored] = []
     for named in dict.fromkeys(paths):
         if named.is_dir():
@@ -66,7 +66,7 @@ def _is_named_archive(path: Path) -> bool:
     return False
 
 
-class _Search:
+class _CelFinder:
     def __init__(self, work_folder: Callable[[], Path] | None) -> None:
         self._work_folder = work_folder
         self._copies = self._room = 0

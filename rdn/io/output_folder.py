@@ -73,7 +73,7 @@ class OutputFolder:
                 _check_not_input(path, self._inputs)
 
     def reserve_saved(self, path: Path, kind: str) -> None:
-        """The same rule for a saved object that goes where the user says, with no record."""
+        """Find out whether a saved object, which no record lists, may go where the user says."""
         reserve_saved(path, kind, self._inputs)
         if path.resolve() in {*self._planned, self._record}:
             _refuse(path, "is the name of another result")
@@ -239,7 +239,7 @@ class OutputFolder:
         return records_in(self._root)
 
     def _results(self) -> list[OutputRecord]:
-        """Less the records of `run`'s searches, which are just files of that run."""
+        """The records that list files. Those of `run`'s searches are just files of that run."""
         return [record for record in self._records() if record.files]
 
     def _supersede(self, records: list[OutputRecord], why: str) -> None:

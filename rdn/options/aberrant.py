@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, get_args
 
 from rdn.errors import InputError, check_choice
-from rdn.options.shared import MatrixOptions, Options, Table
+from rdn.options.shared import MatrixOptions, Options, TableSource
 from rdn.parameters import option
 from rdn.paths import StrPath
 
@@ -31,7 +31,7 @@ class AberrantOptions(Options):
         "are new to the fit or have candidates of their own, if they are ten at most.",
         "SAMPLE",
     )
-    candidates: Table | None = option(
+    candidates: TableSource | None = option(
         None,
         "Rows of a sample and a candidate gene, or one column of genes for all samples. P-values "
         "are also adjusted among these alone, and half of alpha then makes a call.",

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
 from rdn.errors import InputError
-from rdn.options.shared import Matrix, Orientation, Output, Paths, Sheet, Table
+from rdn.options.shared import MatrixSource, Orientation, Output, Paths, Sheet, TableSource
 from rdn.parameters import argument, option
 from rdn.paths import StrPath
 
@@ -18,14 +18,14 @@ CelVersion = Literal["text", "xda", "calvin"]
 
 @dataclass(frozen=True)
 class EvaluateOptions(Orientation, Sheet, Output):
-    matrices: Matrix | Iterable[Matrix] | Mapping[str, Matrix] = argument(
+    matrices: MatrixSource | Iterable[MatrixSource] | Mapping[str, MatrixSource] = argument(
         "Any tool's matrices, or folders of results. All are scored on the probe sets and arrays "
         "that they share.",
         "MATRIX...",
         in_python="Each may be an AnnData or a data frame, and a mapping gives them labels.",
     )
     _: KW_ONLY
-    design: Table | None = option(
+    design: TableSource | None = option(
         None,
         "Concentrations, with a row per array and a column per spike-in. The two Latin Squares "
         "need none: they are known by their file names.",

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Paths = StrPath | Iterable[StrPath]
-Table = Union[StrPath, "DataFrame"]
-Matrix = Union[StrPath, "DataFrame", "AnnData"]
+TableSource = Union[StrPath, "DataFrame"]
+MatrixSource = Union[StrPath, "DataFrame", "AnnData"]
 DataKind = Literal["auto", "log", "log10", "ln", "counts", "linear", "methylation", "logit"]
 
 
@@ -39,7 +39,7 @@ class Output(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Sheet(Options):
-    samples: Table | None = option(
+    samples: TableSource | None = option(
         None,
         "A sample sheet: a table with a row for each sample.",
         "SHEET",
@@ -83,7 +83,7 @@ class Orientation(Options):
 
 @dataclass(frozen=True)
 class MatrixOptions(Annotation, Orientation, Sheet, Output):
-    matrix: Matrix = argument(
+    matrix: MatrixSource = argument(
         "A matrix with a row per gene, in any common format, or the folder of a result.",
         "MATRIX",
         in_python="It may be an AnnData, or a data frame with a column per sample.",

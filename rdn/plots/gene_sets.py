@@ -21,7 +21,7 @@ _NAMED_GENES = 10
 
 
 def genes_of_set(result: AnnotatedMatrix, contrast: Contrast, name: str) -> Contrast:
-    """Those that took part in the set's test, the strongest first."""
+    """The genes that took part in a set's test, the strongest first."""
     need(result.uns, "gene_sets", "gene sets; give some with gene_sets")
     members = result.uns["gene_set_members"]
     is_member = contrast.rows["var_name"].isin(members["var_name"][members["set"] == name])

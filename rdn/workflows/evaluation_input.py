@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rdn.errors import InputError, blaming, check_choice
-from rdn.evaluation.scoring import Matrix
+from rdn.evaluation.scoring import Estimates
 from rdn.io.files import decode, read_bytes
 from rdn.io.genes.matching import match_genes
 from rdn.io.matrices.read import Source
@@ -28,7 +28,7 @@ _KINDS: dict[str, DataKind] = {"auto": "auto", "log2": "log", "linear": "linear"
 
 def load_matrices(
     sources: Mapping[str, Source], options: EvaluateOptions, notes: Notes
-) -> dict[str, Matrix]:
+) -> dict[str, Estimates]:
     """By label, cut down to the probe sets and arrays that all have, as the first spells them."""
     check_choice("scale", options.scale, _KINDS)
     layout = values_of(Orientation, options)
@@ -58,7 +58,9 @@ def load_matrices(
         return pd.DataFrame(frame.to_numpy()[np.ix_(rows[number], columns[number])], *names)
 
     return {
-        label: Matrix(cut(each.expression, n), None if each.stderr is None else cut(each.stderr, n))
+        label: Estimates(
+            cut(each.expression, n), None if each.stderr is None else cut(each.stderr, n)
+        )
         for n, (label, each) in enumerate(loaded.items())
     }
 
@@ -85,7 +87,7 @@ def _label(source: object) -> str:
     return re.sub(r"(?i)(\.(tsv|csv|txt|gz|zip|xlsx|parquet|h5ad|gct))+$", "", name) or name
 
 
-def _in_log2(given: MatrixOptions, label: str, notes: Notes) -> Matrix:
+def _in_log2(given: MatrixOptions, label: str, notes: Notes) -> Estimates:
     matrix = load_matrix(
         given,
         min_samples=2,
@@ -104,8 +106,8 @@ def _in_log2(given: MatrixOptions, label: str, notes: Notes) -> Matrix:
             f"{label} is on the linear scale, and is turned into log2; "
             f"{lost:,} values of 0 or less become missing."
         )
-        return Matrix(values[measured].where(values > 0).apply(np.log2), None)
-    return Matrix(values[measured], None if stderr is None else stderr[measured])
+        return Estimates(values[measured].where(values > 0).apply(np.log2), None)
+    return Estimates(values[measured], None if stderr is None else stderr[measured])
 
 
 def load_set_names(entries: StrPath | Iterable[StrPath], known: Iterable[str]) -> set[str]:

@@ -51,7 +51,6 @@ class LoadedMatrix:
     values: pd.DataFrame  # (genes, samples), without controls, in the usual unit of their kind
     rows: Ints  # the place in `as_read` of each row of `values`
     reading: Reading
-    is_kind_stated: bool
     notes: Notes
     file: MatrixFile  # turned, and without the excluded samples
     sheet: pd.DataFrame | None  # the user's, with a row per sample
@@ -90,7 +89,8 @@ class LoadedMatrix:
         qc = own.filter(self.file.qc_columns if self.is_result else ()).reindex(self.samples.index)
         in_sheet = () if self.sheet is None else self.sheet.columns
         stated = [name for name in self.samples if name in in_sheet or name not in qc]
-        how = "Taken" if self.is_kind_stated or self.reading.doubt else "Recognized"
+        is_recognized = self.options.data.lower() == "auto" and not self.reading.doubt
+        how = "Recognized" if is_recognized else "Taken"
 
         def layer(name: str) -> Floats | None:
             if (found := self.layer(name)) is None:
@@ -230,10 +230,7 @@ def load_matrix(
             like=like,
             option=data_option,
         )
-    is_stated = data != "auto"
-    return LoadedMatrix(
-        label, values, rows, reading, is_stated, notes, file, sheet, given, excluded
-    )
+    return LoadedMatrix(label, values, rows, reading, notes, file, sheet, given, excluded)
 
 
 def search_dataset(

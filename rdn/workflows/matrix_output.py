@@ -66,15 +66,15 @@ class Gathered:
     outcome: Outcome
 
     @cached_property
-    def _whole(self) -> AnnotatedMatrix:
-        whole = content.from_dataset(self.data, self.structure)
-        whole.uns["notes"] = list(self.data.notes)
-        content.add_findings(whole, self.outcome.findings)
-        self.outcome.add_to(whole, np.arange(whole.n_vars))
-        return whole
+    def _annotated(self) -> AnnotatedMatrix:
+        annotated = content.from_dataset(self.data, self.structure)
+        annotated.uns["notes"] = list(self.data.notes)
+        content.add_findings(annotated, self.outcome.findings)
+        self.outcome.add_to(annotated, np.arange(annotated.n_vars))
+        return annotated
 
     def __call__(self) -> AnnotatedMatrix:
-        return self._whole
+        return self._annotated
 
 
 @contextmanager

@@ -47,9 +47,12 @@ def search_genes(data: Dataset, structure: Structure, options: GeneOptions) -> O
         """Some of the table, with its rows counted in a matrix that may have controls too."""
         return found.assign(row=rows[found.row - 1] + 1)[chosen].reset_index(drop=True)
 
-    def add_to(whole: AnnotatedMatrix, rows: Ints) -> None:
-        whole.uns["genes"], whole.uns["marker_genes"] = at(rows, ~is_marker), at(rows, is_marker)
-        whole.uns["gene_settings"] = options.as_record()
+    def add_to(annotated: AnnotatedMatrix, rows: Ints) -> None:
+        annotated.uns["genes"], annotated.uns["marker_genes"] = (
+            at(rows, ~is_marker),
+            at(rows, is_marker),
+        )
+        annotated.uns["gene_settings"] = options.as_record()
 
     tables = {"genes.tsv": at(data.rows, ~is_marker), MARKERS: at(data.rows, is_marker)}
     settings = options.as_record() | values_of(FunctionSources, options)

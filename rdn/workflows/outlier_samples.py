@@ -56,8 +56,8 @@ def search_samples(data: Dataset, structure: Structure, options: SampleOptions) 
         "tree.tsv": pd.DataFrame(found.tree, columns=_TREE_COLUMNS),
     }
 
-    def add_to(whole: AnnotatedMatrix, rows: Ints) -> None:
-        content.add_samples(whole, found, options.threshold, options.rule)
+    def add_to(annotated: AnnotatedMatrix, rows: Ints) -> None:
+        content.add_samples(annotated, found, options.threshold, options.rule)
 
     doubts = _doubts(found.table, data.qc, structure)
     return Outcome(tables, add_to, settings, {"cut_height": found.cut_height}, doubts=doubts)
@@ -147,12 +147,12 @@ def _flagged(data: Dataset) -> StudyFinding:
     )
 
 
-def _draw_figures(whole: AnnotatedMatrix) -> dict[str, "Figure"]:
+def _draw_figures(annotated: AnnotatedMatrix) -> dict[str, "Figure"]:
     from rdn import figures
 
     return {
-        "dendrogram": figures.dendrogram(whole),
-        "dendrogram_circular": figures.dendrogram(whole, circular=True),
-        "silhouettes": figures.silhouettes(whole),
-        "pca": figures.pca(whole),
+        "dendrogram": figures.dendrogram(annotated),
+        "dendrogram_circular": figures.dendrogram(annotated, circular=True),
+        "silhouettes": figures.silhouettes(annotated),
+        "pca": figures.pca(annotated),
     }

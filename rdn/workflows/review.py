@@ -15,9 +15,9 @@ DRIVERS = "drivers.tsv"
 def review_study(data: Dataset, structure: Structure, plan: Plan | None) -> Outcome:
     found = review(structure, plan)
 
-    def add_to(whole: AnnotatedMatrix, rows: Ints) -> None:
-        whole.uns["drivers"] = found.drivers
+    def add_to(annotated: AnnotatedMatrix, rows: Ints) -> None:
+        annotated.uns["drivers"] = found.drivers
         if found.companions:
-            whole.uns["comparison"]["companions"] = in_words(found.companions)
+            annotated.uns["comparison"]["companions"] = in_words(found.companions)
 
     return Outcome({DRIVERS: found.drivers}, add_to, findings=found.findings)

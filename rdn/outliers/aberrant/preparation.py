@@ -75,7 +75,7 @@ class Preparation:
 
 
 def in_rows(matrix: Floats, rows: Ints) -> Floats:
-    """These rows of a matrix, with missing values for a row of -1."""
+    """The given rows of a matrix, with missing values for a row of -1."""
     if np.array_equal(rows, np.arange(len(matrix))):
         return np.asarray(matrix, float)
     chosen = np.asarray(matrix[rows], float)

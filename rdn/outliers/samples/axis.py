@@ -66,7 +66,7 @@ def _informative(values: Floats, in_second: Bools) -> Floats:
 
 
 def _typical(squares: Floats) -> float:
-    """Of the genes that vary."""
+    """The median sum of squares among the genes that vary."""
     return float(np.median(squares[squares > 1e-12])) if squares.max() > 1e-12 else 1.0
 
 

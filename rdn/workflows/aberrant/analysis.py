@@ -109,15 +109,15 @@ def search_aberrant(
     if len(patients):
         results["ranked_genes"] = tables.ranked_table(found, untested, patients)
 
-    def add_to(whole: AnnotatedMatrix, rows: Ints) -> None:
-        content.add_aberrant(whole, found, results)
-        whole.uns["near_calls"] = _with_probes(whole.uns["near_calls"], data, is_scored)
+    def add_to(annotated: AnnotatedMatrix, rows: Ints) -> None:
+        content.add_aberrant(annotated, found, results)
+        annotated.uns["near_calls"] = _with_probes(annotated.uns["near_calls"], data, is_scored)
         columns = rows[data.original.index.get_indexer(pd.Index(found.genes))]
         for name, values in layers_of(found).items():
-            layer = np.full(whole.shape, False if name == "aberrant" else np.nan, values.dtype)
+            layer = np.full(annotated.shape, False if name == "aberrant" else np.nan, values.dtype)
             layer[np.ix_(is_scored, columns)] = values
-            whole.layers[name] = layer
-        whole.obs["AberrantBySample"] = whole.layers["aberrant"].sum(axis=1)
+            annotated.layers[name] = layer
+        annotated.obs["AberrantBySample"] = annotated.layers["aberrant"].sum(axis=1)
 
     settings = {
         name: "a data frame" if isinstance(value, pd.DataFrame) else value

@@ -12,7 +12,7 @@ from rdn.errors import InputError, listed
 from rdn.io.tables.sample_names import find_names
 from rdn.notes import Notes
 from rdn.structure.fingerprints import likeness
-from rdn.workflows.combine.studies import Study
+from rdn.workflows.combine.studies import ComparedStudy
 
 # One array, normalized twice by one method, lies above the first. After two different methods it
 # may lie as low as the second, where the replicates of a study can lie too.
@@ -28,14 +28,14 @@ class _Arrays(NamedTuple):
     values: Floats  # (genes, arrays)
 
     @classmethod
-    def of(cls, study: Study, table: pd.DataFrame) -> "_Arrays":
+    def of(cls, study: ComparedStudy, table: pd.DataFrame) -> "_Arrays":
         prints, rows = study.fingerprints, table.row[table.row.isin(study.fingerprints.index)]
         genes, values = rows.index.to_numpy(), prints.loc[rows].to_numpy()
         names = prints.columns.tolist()
         return cls(study.name, names, study.checksums, study.scan_times, genes, values)
 
 
-def check_arrays(studies: list[Study], tables: list[pd.DataFrame], notes: Notes) -> None:
+def check_arrays(studies: list[ComparedStudy], tables: list[pd.DataFrame], notes: Notes) -> None:
     """Refuse an array that is in two studies. `tables` has their rows, by the genes' places."""
     arrays = list(map(_Arrays.of, studies, tables))
     for one, other in combinations(arrays, 2):
@@ -60,7 +60,7 @@ def check_arrays(studies: list[Study], tables: list[pd.DataFrame], notes: Notes)
             )
 
 
-def check_scales(studies: list[Study], notes: Notes) -> None:
+def check_scales(studies: list[ComparedStudy], notes: Notes) -> None:
     def apart(marks: list[bool]) -> str:
         """The names of the marked studies, unless all are."""
         names = [study.name for study, is_marked in zip(studies, marks, strict=True) if is_marked]

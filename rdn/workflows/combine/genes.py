@@ -9,13 +9,15 @@ from rdn.errors import InputError, listed
 from rdn.io.genes.annotation import SEVERAL
 from rdn.io.genes.matching import unversioned
 from rdn.notes import Notes
-from rdn.workflows.combine.studies import Study
+from rdn.workflows.combine.studies import ComparedStudy
 
 _NAMES = ["symbol", "entrez"]
 _LEAST_SHARED = 0.25  # Unrelated ids can coincide, as the vendor's 1000_at does with Brainarray's.
 
 
-def match_rows(studies: list[Study], notes: Notes) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
+def match_rows(
+    studies: list[ComparedStudy], notes: Notes
+) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
     """The genes, and each study's brightest row for each that it has, by the gene's place."""
     named = [each.rows for each in studies if any(each.rows[_NAMES].to_numpy().flat)]
     tables = [_with_names(study.rows, named) for study in studies]

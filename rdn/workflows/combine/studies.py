@@ -24,7 +24,7 @@ _NUMBERS = ["logFC", "SE", "AveExpr", "P.Value", "adj.P.Val"]
 
 
 @dataclass(frozen=True)
-class Study:
+class ComparedStudy:
     name: str
     record: OutputRecord
     contrast: dict[str, Any]  # as the record lists it, or turned round
@@ -55,7 +55,9 @@ class Study:
         return np.array([found.get(name, "") for name in self.fingerprints.columns])
 
 
-def read_studies(folders: list[Path], typed: str | Iterable[str | Sequence[object]]) -> list[Study]:
+def read_studies(
+    folders: list[Path], typed: str | Iterable[str | Sequence[object]]
+) -> list[ComparedStudy]:
     if len(folders) < 2:
         raise InputError("it takes the folders of at least two studies")
     phrases: list[str | Sequence[object]] = [typed] if isinstance(typed, str) else list(typed)
@@ -65,14 +67,14 @@ def read_studies(folders: list[Path], typed: str | Iterable[str | Sequence[objec
     wanted = [each if isinstance(each, str) else " ".join(map(str, each)) for each in phrases]
     if len(wanted) not in (0, 1, len(folders)):
         raise InputError("give --contrast once for all folders, or once for each in their order")
-    studies: list[Study] = []
+    studies: list[ComparedStudy] = []
     for place, (folder, name) in enumerate(zip(folders, _names(folders), strict=True)):
         with blaming(folder):
             record = _comparison_in(folder)
             contrast = _chosen(record, wanted[place % len(wanted)] if wanted else "", studies)
         rows = _read_rows(folder / TABLE, contrast)
         prints = read_fingerprints(record.content["fingerprints"])
-        studies.append(Study(name, record, contrast, rows, prints))
+        studies.append(ComparedStudy(name, record, contrast, rows, prints))
     return studies
 
 
@@ -102,7 +104,7 @@ def _comparison_in(folder: Path) -> OutputRecord:
     return record
 
 
-def _chosen(record: OutputRecord, wanted: str, earlier: list[Study]) -> dict[str, Any]:
+def _chosen(record: OutputRecord, wanted: str, earlier: list[ComparedStudy]) -> dict[str, Any]:
     """Unless the user says otherwise, two levels stand in the order that an earlier study has."""
     own = [each | {"stored": each["contrast"]} for each in record.content["contrasts"]]
     if not (own := [each for each in own if each["kind"] != "F"]):

@@ -17,7 +17,7 @@ from rdn.plots.result_table import with_source
 from rdn.report import content
 from rdn.workflows.combine.checks import check_arrays, check_scales
 from rdn.workflows.combine.genes import match_rows
-from rdn.workflows.combine.studies import TABLE, Study, read_studies
+from rdn.workflows.combine.studies import TABLE, ComparedStudy, read_studies
 from rdn.workflows.matrix_output import open_folder, report_name
 from rdn.workflows.outcome import make_record
 
@@ -61,7 +61,7 @@ def combine_studies(options: CombineOptions) -> pd.DataFrame:
         return with_source(table.set_index("gene"), lambda: result)
 
 
-def _describe(study: Study) -> str:
+def _describe(study: ComparedStudy) -> str:
     contrast, samples = study.contrast, counted(study.fingerprints.shape[1], "sample")
     text = f"{study.name}: {contrast['contrast']}, from {samples}"
     if contrast["test"]:
@@ -74,7 +74,7 @@ def _describe(study: Study) -> str:
 
 
 def _pooled(
-    studies: list[Study], genes: pd.DataFrame, tables: list[pd.DataFrame]
+    studies: list[ComparedStudy], genes: pd.DataFrame, tables: list[pd.DataFrame]
 ) -> AnnotatedMatrix:
     """The studies stand in the place of samples, and the genes in the order of the table."""
     # An undetected gene's change is all but 0 with a small error, and would outweigh the others.

@@ -16,10 +16,10 @@ from rdn.study.result import Result
 _PROBES_SHOWN = 3000
 
 
-def add_array_evidence(whole: AnnotatedMatrix, result: Result) -> None:
+def add_array_evidence(annotated: AnnotatedMatrix, result: Result) -> None:
     model = result.fit.model
-    whole.uns["axes"] = dict(AXES)
-    whole.uns["qc_limits"] = {
+    annotated.uns["axes"] = dict(AXES)
+    annotated.uns["qc_limits"] = {
         name: np.where([limit.side == "below", limit.side == "above"], limit.value, np.nan)
         for name, limit in LIMITS.items()
         if name in result.qc
@@ -27,7 +27,7 @@ def add_array_evidence(whole: AnnotatedMatrix, result: Result) -> None:
     if result.fit.lowest is not None:
         shown = np.flatnonzero(model.chip.has_sequence)
         shown = shown[:: max(len(shown) // _PROBES_SHOWN, 1)]
-        whole.uns["background"] = {
+        annotated.uns["background"] = {
             "estimated": np.log2(model.background.fitted[shown]),
             "measured": np.log2(result.fit.lowest[shown]),
             "weights": model.background.weights,
@@ -38,8 +38,8 @@ def add_array_evidence(whole: AnnotatedMatrix, result: Result) -> None:
             .reset_index()
             .melt("array", var_name="probe_set", value_name="picomolar")
         )
-        values = whole.X[:, whole.var_names.get_indexer(amounts.columns)]
-        whole.uns["spike_ins"] = table.assign(expression=values.T.ravel())
+        values = annotated.X[:, annotated.var_names.get_indexer(amounts.columns)]
+        annotated.uns["spike_ins"] = table.assign(expression=values.T.ravel())
 
 
 def _spiked_amounts(result: Result) -> pd.DataFrame:

@@ -82,15 +82,15 @@ def _run_group(study: Study, group: ChipGroup, options: RunOptions) -> Annotated
     result.record["findings"] = list(map(str, findings))
     result = replace(result, judgement=replace(result.judgement, verdicts=structure.verdicts))
 
-    whole = result.annotated()
-    whole.uns["notes"], whole.uns["left_out"] = list(data.notes), left_out
-    whole.uns["excluded"] = study.excluded
-    content.add_findings(whole, findings)
-    add_array_evidence(whole, result)
+    annotated = result.annotated()
+    annotated.uns["notes"], annotated.uns["left_out"] = list(data.notes), left_out
+    annotated.uns["excluded"] = study.excluded
+    content.add_findings(annotated, findings)
+    add_array_evidence(annotated, result)
     for outcome in outcomes:
-        outcome.add_to(whole, data.rows)
-    _write(result, outcomes, _records(data, searches), whole, options)
-    return whole
+        outcome.add_to(annotated, data.rows)
+    _write(result, outcomes, _records(data, searches), annotated, options)
+    return annotated
 
 
 def _normalize(study: Study, group: ChipGroup, options: RunOptions) -> tuple[Result, Classes]:
@@ -107,14 +107,14 @@ def _normalize(study: Study, group: ChipGroup, options: RunOptions) -> tuple[Res
     return judge(result, classes.labels), classes
 
 
-class _Search(NamedTuple):
+class _Attempt(NamedTuple):
     analysis: Analysis
     outcome: Outcome
     notes: Notes
     obstacle: str = ""  # why it is left out; its tables then have only their headers
 
 
-def _analyse(data: Dataset, options: RunOptions) -> tuple[Structure, list[_Search]]:
+def _analyse(data: Dataset, options: RunOptions) -> tuple[Structure, list[_Attempt]]:
     """All analyses wait for the doubts about samples, and then run side by side if they fit."""
     are_small = _COPIES * data.values.nbytes < options.memory_bytes
     with start_workers(options.threads if are_small else 1) as workers:
@@ -129,15 +129,15 @@ def _analyse(data: Dataset, options: RunOptions) -> tuple[Structure, list[_Searc
         return structure, [samples, *workers.map(partial(_attempt, data, structure), others)]
 
 
-def _attempt(data: Dataset, structure: Structure, job: _Job) -> _Search:
+def _attempt(data: Dataset, structure: Structure, job: _Job) -> _Attempt:
     (analysis, search, options), notes = job, Notes()
     try:
-        return _Search(analysis, search(replace(data, notes=notes), structure, options), notes)
+        return _Attempt(analysis, search(replace(data, notes=notes), structure, options), notes)
     except InputError as error:
         say = notes.tell if analysis is COMPARE else notes.explain
         say(f"The search for {analysis.name} is left out: {str(error).rstrip('.')}.")
         headers = {name: pd.DataFrame(columns=list(each)) for name, each in analysis.tables.items()}
-        return _Search(analysis, Outcome(headers, lambda whole, rows: None), notes, str(error))
+        return _Attempt(analysis, Outcome(headers, lambda annotated, rows: None), notes, str(error))
 
 
 def _review_alone(data: Dataset, structure: Structure, options: RunOptions) -> Outcome:
@@ -152,7 +152,7 @@ def _review_alone(data: Dataset, structure: Structure, options: RunOptions) -> O
     return review
 
 
-def _records(data: Dataset, searches: list[_Search]) -> dict[str, dict[str, Any]]:
+def _records(data: Dataset, searches: list[_Attempt]) -> dict[str, dict[str, Any]]:
     """The JSON files of the analyses that ran. They list no files, since run.json lists all."""
     return {
         f"{analysis.part}.json": make_record(
@@ -167,7 +167,7 @@ def _write(
     result: Result,
     outcomes: list[Outcome],
     records: dict[str, dict[str, Any]],
-    whole: AnnotatedMatrix,
+    annotated: AnnotatedMatrix,
     options: RunOptions,
 ) -> None:
     if not result.folder:
@@ -175,10 +175,10 @@ def _write(
     from rdn.report.page import write_report
 
     with result.folder.staging(result.record) as staged:
-        write_result(result, staged, options, whole)
+        write_result(result, staged, options, annotated)
         for outcome in outcomes:
             outcome.write_tables(staged)
         for name, record in records.items():
             write_record(staged(name), record)
         with staged.dispensable(REPORT) as path:
-            write_report(path, whole, title=content.title_of(options.cel_paths))
+            write_report(path, annotated, title=content.title_of(options.cel_paths))
