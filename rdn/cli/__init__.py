@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from rdn.cli import arrays, chips, combine, compare, evaluate, inspect, outliers, simulate
+from rdn.cli import arrays, chips, matrices, simulate
 from rdn.errors import InputError
 from rdn.notes import printable
 from rdn.version import __version__
@@ -20,8 +20,8 @@ class _InOrderOfUse(click.Group):
 @click.group(
     cls=_InOrderOfUse,
     commands=[
-        *(arrays.run, arrays.normalize, arrays.apply, compare.compare, combine.combine),
-        *(outliers.outliers, evaluate.evaluate, inspect.inspect, chips.chips),
+        *(arrays.run, arrays.normalize, arrays.apply, matrices.compare, matrices.combine),
+        *(matrices.outliers, matrices.evaluate, chips.inspect, chips.chips),
         *(simulate.simulate, simulate.demo),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -48,10 +48,8 @@ def search_genes(data: Dataset, structure: Structure, options: GeneOptions) -> O
         return found.assign(row=rows[found.row - 1] + 1)[chosen].reset_index(drop=True)
 
     def add_to(annotated: AnnotatedMatrix, rows: Ints) -> None:
-        annotated.uns["genes"], annotated.uns["marker_genes"] = (
-            at(rows, ~is_marker),
-            at(rows, is_marker),
-        )
+        annotated.uns["genes"] = at(rows, ~is_marker)
+        annotated.uns["marker_genes"] = at(rows, is_marker)
         annotated.uns["gene_settings"] = options.as_record()
 
     tables = {"genes.tsv": at(data.rows, ~is_marker), MARKERS: at(data.rows, is_marker)}

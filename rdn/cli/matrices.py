@@ -1,4 +1,4 @@
-"""``rdn outliers``."""
+"""The commands that start from a matrix."""
 
 from pathlib import Path
 from typing import Any
@@ -8,8 +8,21 @@ import click
 import rdn
 from rdn.cli.commands import command
 from rdn.errors import counted
-from rdn.notes import log, printable
+from rdn.notes import answer_first, log, printable
 from rdn.options.aberrant import AberrantCommand
+
+
+@command(rdn.compare)
+def compare(**options: Any) -> None:
+    with answer_first():
+        rdn.compare(**options)
+    log.info("See %s", Path(options["out"], "compare.tsv"))
+
+
+@command(rdn.combine)
+def combine(**options: Any) -> None:
+    rdn.combine(**options)
+    log.info("See %s", Path(options["out"], "combined.tsv"))
 
 
 @command(rdn.outlier_samples)
@@ -46,3 +59,8 @@ def aberrant(**options: Any) -> None:
 @click.group(commands=[samples, genes, aberrant])
 def outliers() -> None:
     """Find outlier samples, genes and values in any matrix."""
+
+
+@command(rdn.evaluate, needs_out=False)
+def evaluate(**options: Any) -> None:
+    print(rdn.evaluate(**options).T.to_string(float_format="{:.3f}".format, na_rep="-"))
