@@ -177,3 +177,10 @@ def test_absent_genes_do_not_shrink_the_variances_of_the_detected():
     layers = np.full(values.shape, 0.1), np.tile(np.where(is_there, 0, 0.5), (6, 1))
     table = tabulate(Values(values, *layers), plan).table.query("detected")
     assert (table["P.Value"] < 0.05).mean() == pytest.approx(0.05, abs=0.007)
+
+
+def test_a_contrast_without_a_detected_gene_still_gets_its_report(tmp_path):
+    result = made_up_result([1] * 6, genes=400)
+    result.layers["detection"][:] = 0.5
+    assert rdn.compare(result, out=tmp_path)["adj.P.Val"].isna().all()
+    assert "treated vs control" in (tmp_path / "report.html").read_text(encoding="utf-8")
