@@ -45,7 +45,7 @@ class Structure:
         return is_original & takes_part(self.verdicts, purpose)
 
     def doubting(self, findings: Mapping[int, Finding]) -> Self:
-        """The same study, with a further finding about some samples."""
+        """A copy of the structure, with a further finding about some samples."""
         verdicts = list(self.verdicts)
         for sample, finding in findings.items():
             if finding.cause not in verdicts[sample].causes:  # A run may have found it before.

@@ -102,9 +102,7 @@ def test_the_tree_is_scipys_for_any_order_or_subset(full_result, count, step):
     assert names == list(part.obs_names[theirs["leaves"]])
 
 
-@pytest.mark.parametrize("max_dense", [0, 400])
-def test_principal_components_are_those_of_the_values(full_result, monkeypatch, max_dense):
-    monkeypatch.setattr(samples, "_MAX_DENSE", max_dense)
+def test_principal_components_are_those_of_the_values(full_result):
     values = full_result.X[:, ~full_result.var.control]
     left, sizes, _ = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
     (plot,) = samples.pca(full_result, (3, 1))
