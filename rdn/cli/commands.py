@@ -109,7 +109,9 @@ def _for_click(
     else:
         settings["default"] = parameter.default
     if parameter.kind is not parameter.KEYWORD_ONLY and not about.flags:
-        return click.Argument([name], nargs=-1 if is_repeatable else 1, **settings)
+        is_needed = settings.get("required", False)
+        count = -1 if is_repeatable else 1
+        return click.Argument([name], is_needed, nargs=count, metavar=settings["metavar"])
 
     flags = about.flags or (_flag(name),)
     if types == [bool]:  # A switch that is on gets a --no- form; one that is off needs none.

@@ -27,7 +27,7 @@ def to_drop(names: list[str], verdicts: list[Verdict]) -> Iterator[StudyFinding]
             f"{counted(len(dropped), 'array')} to drop",
             f"rdn's tests leave out {listed(dropped, 10)}, but {'it is' if one else 'each is'} "
             "still a column of the matrix.",
-            f"To use the matrix elsewhere, make it again without {'it' if one else 'them'}.",
+            "To use the matrix elsewhere, make it again with --exclude.",
             change={"exclude": dropped} if len(dropped) < len(names) - 1 else {},
         )
 
@@ -42,7 +42,7 @@ def to_check(names: list[str], verdicts: list[Verdict], *, can_go: bool) -> Iter
         for each in verdicts
     ]
     if doubtful := _with_action(names, of_arrays, Action.CHECK):
-        advice = "For the whole results without them, run this into a second folder."
+        advice = "For all results without them, use --exclude and a second folder."
         if not can_go:
             advice = "Too few would be left without them, so confirm the results on other samples."
         yield StudyFinding(
