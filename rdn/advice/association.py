@@ -53,7 +53,7 @@ def associate(
 
 
 def effect(products: Floats, column: Column, given: Floats, units: Ints | None) -> Association:
-    """The same for all genes together, from the inner `products` of the samples.
+    """The association of all genes together, from the inner `products` of the samples.
 
     For the second p-value every sample's residuals get one length, so that noisy ones count alike.
     """

@@ -60,7 +60,7 @@ def _priors(parameters: Floats) -> list[tuple[float, float, float]]:
 
 
 def _log_chances(parameters: Floats, ratios: Floats, d: Floats) -> list[Floats]:
-    """Of each kind and the variance together: a scaled F density, less what both kinds share."""
+    """The log chance of each kind of gene with its variance: a scaled F, less a shared term."""
     return [
         np.log(share)
         + gammaln((d + d0) / 2)

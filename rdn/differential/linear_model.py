@@ -46,7 +46,7 @@ class Units:
 
 @dataclass(frozen=True)
 class Estimate:
-    """Of one hypothesis, which has one or more linear combinations of the coefficients."""
+    """The estimates for one hypothesis: one or more linear combinations of the coefficients."""
 
     effects: Floats  # (combinations, genes); NaN where the values that are there do not fix them
     unscaled_variance: Floats  # per gene, of the first effect, at a residual variance of 1

@@ -83,8 +83,8 @@ def set_volcano(
 
 def _draw_heatmap(
     found: AnnotatedMatrix,
-    contrast: comparison.Contrast,
-    own: comparison.Contrast,
+    contrast: comparison.ContrastRows,
+    own: comparison.ContrastRows,
     count: int,
     bars: str | Sequence[str],
     ax: Axes | None,
@@ -98,7 +98,9 @@ def _draw_heatmap(
     return draw([plot], ax, sample_style(found, None, ()), panel_size=size)
 
 
-def _chosen(result: Result, contrast: str | None) -> tuple[AnnotatedMatrix, comparison.Contrast]:
+def _chosen(
+    result: Result, contrast: str | None
+) -> tuple[AnnotatedMatrix, comparison.ContrastRows]:
     found = as_matrix(result)
     if isinstance(result, pd.DataFrame) and "contrast" in result:  # Its rows are those to draw.
         chosen = comparison.find_contrast(found, contrast or next(iter(result.contrast), None))

@@ -31,7 +31,7 @@ _MAX_DRIVERS = 12
 
 
 @dataclass(frozen=True)
-class Contrast:
+class ContrastRows:
     """The rows of ``compare.tsv`` for one contrast, strongest first."""
 
     name: str
@@ -50,12 +50,12 @@ class Contrast:
         """Whether each gene is detected, where that is known."""
         return np.broadcast_to(self.rows.get("detected", True), len(self.rows))
 
-    def of_genes(self, names: pd.Index) -> Contrast:
+    def of_genes(self, names: pd.Index) -> ContrastRows:
         chosen = self.rows.gene.isin(names).to_numpy()
-        return Contrast(self.name, self.rows[chosen], self.columns[chosen])
+        return ContrastRows(self.name, self.rows[chosen], self.columns[chosen])
 
 
-def contrasts(result: AnnotatedMatrix) -> list[Contrast]:
+def contrasts(result: AnnotatedMatrix) -> list[ContrastRows]:
     """Each contrast's rows, for the genes that `result` has."""
     need(result.uns, "compare", "comparison of groups")
     table = result.uns["compare"]
@@ -63,12 +63,12 @@ def contrasts(result: AnnotatedMatrix) -> list[Contrast]:
     numbers, names = pd.factorize(table.contrast)
     chosen = ((numbers == number) & (columns >= 0) for number in range(len(names)))
     return [
-        Contrast(str(name), table[rows], columns[rows])
+        ContrastRows(str(name), table[rows], columns[rows])
         for name, rows in zip(names, chosen, strict=True)
     ]
 
 
-def find_contrast(result: AnnotatedMatrix, name: str | None) -> Contrast:
+def find_contrast(result: AnnotatedMatrix, name: str | None) -> ContrastRows:
     found = {each.name: each for each in contrasts(result)}
     check_choice("contrast", name := name or next(iter(found)), found)
     return found[name]
@@ -79,7 +79,7 @@ def change_title(result: AnnotatedMatrix) -> str:
     return "Change in beta value" if is_beta else "log2 fold change"
 
 
-def _need(contrast: Contrast, *columns: str) -> None:
+def _need(contrast: ContrastRows, *columns: str) -> None:
     if contrast.rows.empty:
         raise InputError(f"this result has no genes of {contrast.name}")
     if "logFC" in columns and not contrast.has("logFC"):
@@ -88,7 +88,7 @@ def _need(contrast: Contrast, *columns: str) -> None:
         raise InputError(f"{contrast.name} has no p-values, which need replicates")
 
 
-def _genes(result: AnnotatedMatrix, contrast: Contrast, x: Floats, y: Floats) -> list[Series]:
+def _genes(result: AnnotatedMatrix, contrast: ContrastRows, x: Floats, y: Floats) -> list[Series]:
     """A point for each, with the changed ones coloured and the strongest of them named."""
     alpha = result.uns["comparison"]["alpha"]
     is_changed, is_up = contrast["adj.P.Val"] < alpha, contrast["t"] > 0
@@ -111,20 +111,20 @@ def _genes(result: AnnotatedMatrix, contrast: Contrast, x: Floats, y: Floats) ->
     return series
 
 
-def volcano(result: AnnotatedMatrix, contrast: Contrast) -> Plot:
+def volcano(result: AnnotatedMatrix, contrast: ContrastRows) -> Plot:
     _need(contrast, "logFC", "P.Value")
     series = _genes(result, contrast, contrast["logFC"], evidence(contrast["P.Value"]))
     return Plot(Axis(change_title(result)), Axis("-log10 p"), series, contrast.name)
 
 
-def ma(result: AnnotatedMatrix, contrast: Contrast) -> Plot:
+def ma(result: AnnotatedMatrix, contrast: ContrastRows) -> Plot:
     _need(contrast, "logFC")
     series = _genes(result, contrast, contrast["AveExpr"], contrast["logFC"])
     x, y = Axis(f"{unit(result)}, average"), Axis(change_title(result))
     return Plot(x, y, series, contrast.name, levels={"zero": 0})
 
 
-def p_values(result: AnnotatedMatrix, contrast: Contrast) -> Plot:
+def p_values(result: AnnotatedMatrix, contrast: ContrastRows) -> Plot:
     _need(contrast, "P.Value")
     counts, edges = np.histogram(
         contrast.rows["P.Value"][contrast.is_counted].dropna(), _BINS, (0, 1)

@@ -12,7 +12,7 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Ints
 from rdn.errors import InputError
 from rdn.plots.colours import BLUE_TO_RED, GROUPS, Colouring
-from rdn.plots.comparison import Contrast, volcano
+from rdn.plots.comparison import ContrastRows, volcano
 from rdn.plots.description import GREY, ORANGE, Axis, Image, Plot, Series, evidence, sample_axis
 from rdn.plots.parts import frames, gene_labels, is_dropped, need
 
@@ -20,7 +20,7 @@ HEATMAP_ROWS = 40
 _NAMED_GENES = 10
 
 
-def genes_of_set(result: AnnotatedMatrix, contrast: Contrast, name: str) -> Contrast:
+def genes_of_set(result: AnnotatedMatrix, contrast: ContrastRows, name: str) -> ContrastRows:
     """The genes that took part in a set's test, the strongest first."""
     need(result.uns, "gene_sets", "gene sets; give some with gene_sets")
     members = result.uns["gene_set_members"]
@@ -29,10 +29,10 @@ def genes_of_set(result: AnnotatedMatrix, contrast: Contrast, name: str) -> Cont
         near = get_close_matches(name, result.uns["gene_sets"]["set"].unique().tolist(), 1)
         hint = f"; the nearest name is {near[0]!r}" if near and near != [name] else ""
         raise InputError(f"this result has no tested genes of a set {name!r}{hint}")
-    return Contrast(name, contrast.rows[chosen], contrast.columns[chosen])
+    return ContrastRows(name, contrast.rows[chosen], contrast.columns[chosen])
 
 
-def set_volcano(result: AnnotatedMatrix, contrast: Contrast, name: str) -> Plot:
+def set_volcano(result: AnnotatedMatrix, contrast: ContrastRows, name: str) -> Plot:
     plot, own = volcano(result, contrast), genes_of_set(result, contrast, name)
     others = [replace(each, kind="specks", colour=GREY, label="", names=()) for each in plot.series]
     names = gene_labels(result, own.columns[:_NAMED_GENES])
@@ -42,7 +42,7 @@ def set_volcano(result: AnnotatedMatrix, contrast: Contrast, name: str) -> Plot:
 
 
 def heatmap(
-    result: AnnotatedMatrix, genes: Contrast, count: int, bars: Sequence[Colouring]
+    result: AnnotatedMatrix, genes: ContrastRows, count: int, bars: Sequence[Colouring]
 ) -> Plot:
     """The first `count` genes, from the most raised down, with the samples in the `bars`' order."""
     columns = genes.columns[:count][np.argsort(-genes["t"][:count], kind="stable")]

@@ -5,14 +5,13 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Ints
 from rdn.differential.plan import Plan
 from rdn.errors import in_words
-from rdn.structure.dataset import Dataset
 from rdn.structure.describe import Structure
 from rdn.workflows.outcome import Outcome
 
 DRIVERS = "drivers.tsv"
 
 
-def review_study(data: Dataset, structure: Structure, plan: Plan | None) -> Outcome:
+def review_study(structure: Structure, plan: Plan | None) -> Outcome:
     found = review(structure, plan)
 
     def add_to(annotated: AnnotatedMatrix, rows: Ints) -> None:

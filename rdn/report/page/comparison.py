@@ -89,7 +89,7 @@ def _members(result: AnnotatedMatrix, contrast: str) -> pd.DataFrame:
     return table[(table.contrast == contrast) & table["sample"].isin(result.obs_names)]
 
 
-def _plots(result: AnnotatedMatrix, contrast: comparison.Contrast) -> dict[str, Plot]:
+def _plots(result: AnnotatedMatrix, contrast: comparison.ContrastRows) -> dict[str, Plot]:
     has_changes, has_tests = contrast.has("logFC"), contrast.has("P.Value")
     wanted = {
         "volcano": (comparison.volcano, has_changes and has_tests),

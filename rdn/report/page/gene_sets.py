@@ -43,7 +43,7 @@ def section(result: AnnotatedMatrix) -> dict[str, Any]:
     }
 
 
-def _tested(contrast: comparison.Contrast, wanted: Ints) -> dict[str, Any]:
+def _tested(contrast: comparison.ContrastRows, wanted: Ints) -> dict[str, Any]:
     """The genes of all sets, the strongest first, with their places on the volcano."""
     kept = np.isin(contrast.columns, wanted) & ~np.isnan(contrast["adj.P.Val"])
     x, y = contrast["logFC"], evidence(contrast["P.Value"])

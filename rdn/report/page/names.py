@@ -7,7 +7,7 @@ _WORD = re.compile(r"[^\W_]+[\W_]*|[\W_]+")  # with the marks that follow it
 
 
 def short_names(names: list[str]) -> list[str]:
-    """The same run of words from each: the first and longest that fits and tells them apart.
+    """Names cut to one run of words: the first and longest that fits and tells them apart.
 
     If none fits, it is the shortest that tells them apart.
     """

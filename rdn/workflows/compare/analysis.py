@@ -89,19 +89,19 @@ def compare_groups(
         sets = compare_sets(data, found, options.set_sources)
         tables[GENE_SETS], settings["gene_sets"] = sets.table, sets.sources
     matrices = {ADJUSTED: _adjusted(data, found)} if options.adjusted else {}
-    review = review_study(data, structure, plan)
+    review = review_study(structure, plan)
 
-    def add_to(whole: AnnotatedMatrix, rows: Ints) -> None:
-        comparison.add_to(whole, rows, data.sheet.columns.tolist())
-        whole.uns["contrast_groups"] = contrast_groups(plan, sheet)
-        review.add_to(whole, rows)
+    def add_to(annotated: AnnotatedMatrix, rows: Ints) -> None:
+        comparison.add_to(annotated, rows, data.sheet.columns.tolist())
+        annotated.uns["contrast_groups"] = contrast_groups(plan, sheet)
+        review.add_to(annotated, rows)
         if sets:
-            sets.add_to(whole, rows)
-        if everyone.has_signal and "signal" not in whole.layers:
-            whole.layers["signal"] = everyone.signal
+            sets.add_to(annotated, rows)
+        if everyone.has_signal and "signal" not in annotated.layers:
+            annotated.layers["signal"] = everyone.signal
         if options.adjusted:
-            whole.layers["adjusted"] = np.full(whole.shape, np.nan, np.float32)
-            whole.layers["adjusted"][np.ix_(chosen, rows)] = matrices[ADJUSTED].to_numpy().T
+            layer = annotated.layers["adjusted"] = np.full(annotated.shape, np.nan, np.float32)
+            layer[np.ix_(chosen, rows)] = matrices[ADJUSTED].to_numpy().T
 
     compared = list(compress(structure.verdicts, chosen))
     findings = [
@@ -250,15 +250,15 @@ class Comparison:
             "weights": self.weights.dropna().round(4).to_dict(),
         }
 
-    def add_to(self, whole: AnnotatedMatrix, rows: Ints, stated: list[str]) -> None:
-        """`rows` are the genes' places in `whole`, where `stated` columns may have other names."""
-        table = self.table.assign(var_name=whole.var_names[rows[self.table.index]])
-        renamed = dict(zip(stated, whole.uns["sheet_columns"], strict=False))
+    def add_to(self, annotated: AnnotatedMatrix, rows: Ints, stated: list[str]) -> None:
+        """`annotated` has the genes at `rows`, and may have renamed the `stated` columns."""
+        table = self.table.assign(var_name=annotated.var_names[rows[self.table.index]])
+        renamed = dict(zip(stated, annotated.uns["sheet_columns"], strict=False))
         columns = [renamed.get(name, name) for name in self.summary["column"]]
-        whole.uns["compare"] = table.reset_index(drop=True)
-        whole.uns["contrasts"] = self.summary.assign(column=columns)
-        whole.uns["comparison"] = self.settings | {"columns": list(self.plan.design.sheet)}
-        whole.obs["compare_weight"] = self.weights.to_numpy()
+        annotated.uns["compare"] = table.reset_index(drop=True)
+        annotated.uns["contrasts"] = self.summary.assign(column=columns)
+        annotated.uns["comparison"] = self.settings | {"columns": list(self.plan.design.sheet)}
+        annotated.obs["compare_weight"] = self.weights.to_numpy()
         for name, column in self.plan.design.sheet.items():
-            if renamed.get(str(name), name) not in whole.obs:
-                whole.obs[name] = column
+            if renamed.get(str(name), name) not in annotated.obs:
+                annotated.obs[name] = column

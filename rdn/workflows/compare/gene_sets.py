@@ -36,13 +36,16 @@ class SetResults:
     sources: list[str]
     members: dict[str, Ints]  # the rows of each set's genes, whether or not they are detected
 
-    def add_to(self, whole: AnnotatedMatrix, rows: Ints) -> None:
+    def add_to(self, annotated: AnnotatedMatrix, rows: Ints) -> None:
         sizes, places = list(map(len, self.members.values())), list(self.members.values())
         columns = {
             "set": pd.Categorical(list(self.members)).repeat(sizes),
-            "var_name": pd.Categorical(whole.var_names)[rows[np.concatenate(places)]],
+            "var_name": pd.Categorical(annotated.var_names)[rows[np.concatenate(places)]],
         }
-        whole.uns["gene_sets"], whole.uns["gene_set_members"] = self.table, pd.DataFrame(columns)
+        annotated.uns["gene_sets"], annotated.uns["gene_set_members"] = (
+            self.table,
+            pd.DataFrame(columns),
+        )
 
 
 def compare_sets(data: Dataset, found: GeneTable, sources: list[StrPath]) -> SetResults:

@@ -146,7 +146,7 @@ def _review_alone(data: Dataset, structure: Structure, options: RunOptions) -> O
         data.notes.warn(
             "The comparison that was asked for is not made; rdn compare can make another."
         )
-    review = review_study(data, structure, None)
+    review = review_study(structure, None)
     can_go = sum(each.action is Action.KEEP for each in structure.verdicts) >= MIN_SAMPLES
     review.findings.extend(to_check(data.names, structure.verdicts, can_go=can_go))
     return review
