@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.runtime import rtsys
 
 from rdn.notes import log
 from rdn.version import module_digest
@@ -26,7 +28,15 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**options)(function))
     # numba watches only the kernel's own file, but compiles in the kernels and constants of others.
     compiled._cache._cache_file._source_stamp = module_digest(Path(function.__code__.co_filename))
+    compiled._cache.load_overload = partial(_load_compiled, compiled._cache)
     return cast(Function, compiled)
+
+
+def _load_compiled(cache: Any, signature: Any, context: Any) -> Any:
+    """Compiled code needs only numba's runtime. Its own loader first sets up the whole compiler."""
+    rtsys.initialize(context)
+    with cache._guard_against_spurious_io_errors():
+        return cache._load_overload(signature, context)
 
 
 def announce_compilation() -> AbstractContextManager[object]:

@@ -39,7 +39,7 @@ PACKAGE = Path(rdn.__file__).parent
 def run(*arguments, **environment):
     command = [sys.executable, "-X", "importtime", "-m", "rdn", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
-    return done, set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
+    return done, set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
 
 
 def test_imports_point_one_way():
@@ -73,6 +73,14 @@ def test_only_the_first_run_compiles_and_it_says_so(study, tmp_path):
     assert (first.returncode, second.returncode) == (0, 0)
     assert (first.stderr.count("compiling"), second.stderr.count("compiling")) == (1, 0)
     assert not modules & {"pandas", "anndata"}
+
+
+def test_compiled_kernels_load_without_the_compiler(study, tmp_path):
+    arguments = ("normalize", study.cel, "--chip", study.table, "-o", tmp_path)
+    _, (done, modules) = (run(*arguments) for _ in range(2))
+    assert done.returncode == 0, done.stderr
+    assert "numba" in modules
+    assert "numba.np.linalg" not in modules
 
 
 def test_a_kernel_is_compiled_again_when_what_it_imports_has_changed(tmp_path):

@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from rdn.arrays import blocks
@@ -50,6 +52,8 @@ class _Scheduler:
 def scheduling(options: StudyOptions, work: Path, identity: object) -> Iterator[OpenWorkspace]:
     """`identity` is all that the results depend on, besides the arrays and the program."""
     with start_workers(options.threads, progress=options.progress) as workers:
+        # The steps leave scipy's parts to load on first use, so that this can go beside reading.
+        workers.start(partial(import_module, "scipy.ndimage"))
         if options.scheduler is None:
             yield _Scheduler(options, work, workers, identity)
             return

@@ -40,6 +40,8 @@ def apply_model(options: ApplyOptions, *, keep_values: bool) -> Result:
             study, group, options, model.plan, identity=origin["sha256"], as_one_batch=False
         ) as arrays:
             fitted = apply_to_batch(model, arrays.batch)
+            names = [array.name for array in arrays.batch.arrays]
+            judgement = judge_arrays(fitted.readings, names, peers=model.peers)
         _blank_unshared_sets(fitted, arrays.batch, group.notes)
 
         record = run_record.run_record(arrays.batch, group, fitted, options)
@@ -47,8 +49,6 @@ def apply_model(options: ApplyOptions, *, keep_values: bool) -> Result:
         failed = record["convergence"]["arrays_not_converged"]
         group.notes.warn(*run_record.failure_notes("hybridization fit", failed))
         group.notes.explain(*run_record.scale_notes(fitted))
-        names = [array.name for array in arrays.batch.arrays]
-        judgement = judge_arrays(fitted.readings, names, peers=model.peers)
         _warn_of_another_tissue(judgement.verdicts, group.notes)
         result = Result(arrays.batch.arrays, fitted, record, arrays.sheet, group.folder, judgement)
         save(result, options)

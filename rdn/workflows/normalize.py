@@ -26,8 +26,9 @@ def normalize_study(options: NormalizeOptions, *, keep_values: bool) -> dict[str
             with groups.isolating(chip_type), groups.open(chip_type) as group:
                 with read_for_fit(study, group, options) as arrays:
                     result = fit_arrays(arrays, options)
-                result = replace(result, judgement=judge_arrays(result.fit.readings, result.names))
-                conclude(to_drop(result.names, result.judgement.verdicts), "normalize", options)
+                    judgement = judge_arrays(result.fit.readings, result.names)
+                result = replace(result, judgement=judgement)
+                conclude(to_drop(result.names, judgement.verdicts), "normalize", options)
                 save(result, options)
                 results[group.chip_type] = result.detached(keep_values=keep_values)
         groups.raise_failures()

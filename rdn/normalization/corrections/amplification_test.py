@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtrc
+import scipy
 
 from rdn.arrays import Floats, Ints
 from rdn.chip import Chip
@@ -22,7 +22,7 @@ class FTest:
 
     @property
     def p_value(self) -> float:
-        return float(fdtrc(self.df_model, self.df_residual, self.statistic))
+        return float(scipy.special.fdtrc(self.df_model, self.df_residual, self.statistic))
 
     @classmethod
     def pool(cls, tests: list["FTest"]) -> "FTest":

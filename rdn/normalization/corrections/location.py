@@ -98,7 +98,8 @@ def _box_medians(
 ) -> None:
     """Find each median one bit at a time, by counting smaller values, a whole row at once."""
     height, width = counts.shape
-    short, limits = image.dtype.type, np.iinfo(image.dtype)
+    # With `numpy.iinfo` here, loading this kernel would import scipy.linalg.
+    short, top_bit = image.dtype.type, 8 * image.itemsize - 1
     lower = np.empty(width, image.dtype)
     upper = np.empty(width, image.dtype)
     trial = np.empty(width, image.dtype)
@@ -108,8 +109,8 @@ def _box_medians(
             continue
         count = counts[y]
         for x in range(width):
-            lower[x], upper[x] = limits.min, limits.max
-        for bit in range(limits.bits - 1, -2, -1):  # The last counts those up to the lower median.
+            lower[x], upper[x] = -(1 << top_bit), (1 << top_bit) - 1
+        for bit in range(top_bit, -2, -1):  # The last counts those up to the lower median.
             for x in range(width):
                 trial[x], below[x] = lower[x] + (1 << max(bit, 0)), 0
             for dy in range(BOX):

@@ -3,13 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import (
-    find_objects,
-    grey_opening,
-    label,
-    maximum_filter,
-    uniform_filter,
-)
+import scipy
 
 from rdn.arrays import Bools, Floats
 from rdn.chip import Chip
@@ -63,7 +57,7 @@ class SpatialGauge:
         bright = np.flatnonzero(log_reference[cells.probes] >= edge)
         self._bright = bright[:: len(cells.probes) // _SAMPLED + 1]
         self._bright_tiles = (np.cumsum(self._used) - 1)[cells.tile[self._bright]]
-        pairs = uniform_filter(cells.pairs, BOX, mode="constant") * BOX**2
+        pairs = scipy.ndimage.uniform_filter(cells.pairs, BOX, mode="constant") * BOX**2
         self._root_pairs = np.sqrt(np.maximum(pairs, 1))  # in the box around each tile
         self._box_median = BoxMedian(*np.nonzero(self._used)[::-1], coarse=True)
         y, x = (np.argwhere(self._used) / np.array(cells.shape) - 0.5).T
@@ -191,7 +185,9 @@ class SpatialGauge:
     def _smoothed(self, own_residuals: Floats) -> Floats:
         """Means over whole windows, in which the probes' affinities cancel."""
         image = self._cells.means(own_residuals)
-        sums, sizes = (uniform_filter(self._sizes * each, _WINDOW) for each in (image, 1.0))
+        sums, sizes = (
+            scipy.ndimage.uniform_filter(self._sizes * each, _WINDOW) for each in (image, 1.0)
+        )
         return sums / np.maximum(sizes, 1)
 
     def _trend(self, values: Floats) -> Floats:
@@ -212,27 +208,31 @@ class SpatialGauge:
 
 def _near(marked: Bools, size: int) -> Bools:
     """The tiles that share a window with a marked one. Most arrays have none."""
-    return maximum_filter(marked, size) if marked.any() else np.zeros_like(marked)
+    return scipy.ndimage.maximum_filter(marked, size) if marked.any() else np.zeros_like(marked)
 
 
 def _patches(marked: Bools) -> Bools:
     """The marked tiles of every window that is mostly marked."""
     if np.count_nonzero(marked) < _WINDOW:
         return np.zeros_like(marked)
-    full = uniform_filter(marked.astype(np.float32), _WINDOW) > _MOST
+    full = scipy.ndimage.uniform_filter(marked.astype(np.float32), _WINDOW) > _MOST
     return marked & _near(full, _WINDOW)
 
 
 def _squares(marked: Bools) -> Bools:
     """The marked tiles that belong to a square of four."""
-    return grey_opening(marked, 2) if np.count_nonzero(marked) >= 4 else np.zeros_like(marked)
+    return (
+        scipy.ndimage.grey_opening(marked, 2)
+        if np.count_nonzero(marked) >= 4
+        else np.zeros_like(marked)
+    )
 
 
 def _uneven_areas(unevenness: Floats, is_speckled: Bools) -> Bools:
     """The connected areas with most of a box beyond the limit, unless speckles make them so."""
     if unevenness.max() <= 1:
         return np.zeros_like(is_speckled)
-    areas, _ = label(unevenness > _FRINGE)
+    areas, _ = scipy.ndimage.label(unevenness > _FRINGE)
     sizes, beyond, speckled = (
         np.bincount(areas.ravel(), each.ravel())
         for each in (areas > 0, unevenness > 1, is_speckled)
@@ -242,22 +242,26 @@ def _uneven_areas(unevenness: Floats, is_speckled: Bools) -> Bools:
 
 def _closed_rings(marked: Bools) -> Bools:
     """The runs of marked tiles that enclose a window of others, as a bubble's outline does."""
-    gaps, _ = label(np.pad(~marked, 1, constant_values=True))  # The first is the outside.
+    if np.count_nonzero(marked) < 4 * _WINDOW:
+        return np.zeros_like(marked)
+    gaps, _ = scipy.ndimage.label(
+        np.pad(~marked, 1, constant_values=True)
+    )  # The first is the outside.
     holes = gaps[1:-1, 1:-1] > 1
     if np.count_nonzero(holes) < _WINDOW**2:
         return np.zeros_like(marked)
-    shapes, _ = label(marked | holes, np.ones((3, 3)))
-    return marked & np.isin(shapes, shapes[grey_opening(holes, _WINDOW)])
+    shapes, _ = scipy.ndimage.label(marked | holes, np.ones((3, 3)))
+    return marked & np.isin(shapes, shapes[scipy.ndimage.grey_opening(holes, _WINDOW)])
 
 
 def _scratches(marked: Bools) -> tuple[float, Bools]:
     """The longest thin run of marked tiles, over the chip's width; and all the long ones' tiles."""
     if np.count_nonzero(marked) < _SHORTEST_SCRATCH / 2:
         return 0.0, np.zeros_like(marked)
-    runs, _ = label(marked, np.ones((3, 3)))
+    runs, _ = scipy.ndimage.label(marked, np.ones((3, 3)))
     areas = np.bincount(runs.ravel())
     lengths = np.zeros(len(areas))
-    for run, box in enumerate(find_objects(runs), 1):
+    for run, box in enumerate(scipy.ndimage.find_objects(runs), 1):
         if areas[run] >= _SHORTEST_SCRATCH / 2:
             lengths[run] = np.hypot(*(side.stop - side.start for side in box))
     lengths *= (lengths >= _SHORTEST_SCRATCH) & (areas <= _WIDEST_SCRATCH * lengths)

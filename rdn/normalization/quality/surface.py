@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import median_filter
+import scipy
 
 from rdn.arrays import Floats, Ints, blocks
 from rdn.cache import cached
@@ -55,7 +55,7 @@ class Surface:
             y = self._chip.y[self.probes]
             _, row, sizes = np.unique(y, return_inverse=True, return_counts=True)
             means = np.bincount(row, values.clip(-limit, limit)) / sizes
-            bands = means - median_filter(means, _ROWS_NEAR, mode="nearest")
+            bands = means - scipy.ndimage.median_filter(means, _ROWS_NEAR, mode="nearest")
             return values - bands.astype(np.float32)[row]
         design, inverse = self._regression
         within = values - self.means(values).astype(np.float32).take(self.tile)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from rdn.arrays import Bools, Floats, Ints
 from rdn.chip import Chip
@@ -85,7 +85,7 @@ class Detection:
         of_absent = scores[null.absent]
         variance = max(float(of_absent.var()), 1e-9) * (1 + (sizes - 1) * null.correlation) / sizes
         z = (self._chip.set_means(scores) - of_absent.mean()) / np.sqrt(variance)
-        return ndtr(-z).astype(np.float32)
+        return scipy.special.ndtr(-z).astype(np.float32)
 
     def absent_probes(self, excess: Floats) -> Ints:
         """The probes whose set's other half has little log2 `excess` over the background."""

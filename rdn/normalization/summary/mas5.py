@@ -5,7 +5,7 @@ follows ``affy``: detection p-values always come from the normal approximation.
 """
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from rdn.arrays import Floats, Strings
 from rdn.chip import Chip
@@ -116,4 +116,5 @@ def _p_values(match: Floats, mismatch: Floats) -> Floats:
     for other in sizes:  # Ties share their ranks, and NaN has none.
         ranks += (other < sizes) + 0.5 * (other == sizes)
     signed = np.nan_to_num(np.sign(excess.T)) * ranks
-    return ndtr(-signed.sum(axis=0) / np.sqrt(np.maximum(np.square(signed).sum(axis=0), 1)))
+    z = signed.sum(axis=0) / np.sqrt(np.maximum(np.square(signed).sum(axis=0), 1))
+    return scipy.special.ndtr(-z)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rdn.arrays import Floats
+from rdn.cache import cached
 from rdn.chip import Chip
 from rdn.chip.probeset_types import ProbesetType
 from rdn.normalization.regression.huber import HUBER_K, robust_scale
@@ -36,8 +37,12 @@ class OwnBackground:
         self._is_control = is_control[kept]
         # One curvature serves all arrays. It overstates the dim sets' share a little, for safety.
         shares = np.where(self._is_control, 1, 1.1 * _DIM_SHARE).repeat(self._sizes)
+        identity = [each.tobytes() for each in (chip.sequences, self._probes, shares)]
+        self._inverse = cached("own-background", identity, lambda: self._invert(shares))["inverse"]
+
+    def _invert(self, shares: Floats) -> dict[str, Floats]:
         rows = self._design.rows(self._probes) * np.sqrt(shares, dtype=np.float32)[:, None]
-        self._inverse = np.linalg.inv(rows.T @ rows + _RIDGE * np.eye(self._design.rank))
+        return {"inverse": np.linalg.inv(rows.T @ rows + _RIDGE * np.eye(self._design.rank))}
 
     def __call__(self, logs: Floats) -> Floats:
         """From an array's log2 intensities to its log2 background."""
