@@ -152,7 +152,7 @@ def _read_all(
                 median = check_signal(cel.intensities.take(cells[width], out=array, mode="clip"))
                 agreement = test(array)
                 if chip_type:
-                    check_vouched_for(agreement, stated_type, chip)
+                    check_vouched_for(agreement, stated_type)
                 if mas5:
                     if (shape := cel.intensities.shape) not in summarizers:
                         summarizers[shape] = Mas5(chip, shape, mas5)

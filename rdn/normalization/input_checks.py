@@ -95,7 +95,7 @@ def check_signal(array: Floats) -> float:
     return middle
 
 
-def check_vouched_for(agreement: Agreement, stated: str, chip: Chip) -> None:
+def check_vouched_for(agreement: Agreement, stated: str) -> None:
     """Where only the user's word ties the chip files to an array, its cells must bear that out."""
     if False in agreement:
         what = "sequences" if agreement.with_sequences is False else "probe sets"

@@ -51,7 +51,7 @@ def read_arrays(
         files = result_files(
             options, plan, has_sheet=has_sheet, has_annotation=group.has_annotation
         )
-        group.folder.reserve([*files, *["model.rdn"] * as_one_batch])
+        group.folder.reserve([*files, "model.rdn"] if as_one_batch else files)
 
     with scheduling(options, study.work, identity) as open_workspace:
         batch = read_batch(

@@ -53,9 +53,12 @@ def save(result: Result, options: StudyOptions) -> None:
 
 
 def write_result(
-    result: Result, staged: Staged, options: StudyOptions, whole: "AnnotatedMatrix | None" = None
+    result: Result,
+    staged: Staged,
+    options: StudyOptions,
+    annotated: "AnnotatedMatrix | None" = None,
 ) -> None:
-    """`whole` goes into the .h5ad file, in place of the normalization alone."""
+    """`annotated` goes into the .h5ad file, in place of the normalization alone."""
     jobs = [partial(_write_tables, result, staged), *_matrix_jobs(result, staged, options)]
     if "model" not in result.record:  # Otherwise it was applied, and has its file.
         jobs.insert(0, partial(result.fit.model.save, staged("model.rdn")))
@@ -63,7 +66,7 @@ def write_result(
         list(pool.map(operator.call, jobs))
     if "h5ad" in options.formats:
         with staged.dispensable("expression.h5ad") as path:
-            _write_h5ad(path, whole or result.annotated())
+            _write_h5ad(path, annotated or result.annotated())
 
 
 def _write_tables(result: Result, staged: Staged) -> None:
@@ -81,12 +84,12 @@ def _write_tables(result: Result, staged: Staged) -> None:
         )
 
 
-def _write_h5ad(path: Path, whole: "AnnotatedMatrix") -> None:
+def _write_h5ad(path: Path, annotated: "AnnotatedMatrix") -> None:
     """Through memory, since HDF5 does not survive a full disk. Text columns become categories."""
     import h5py
     from anndata.io import write_elem
 
-    data = whole.to_anndata().copy()
+    data = annotated.to_anndata().copy()
     data.strings_to_categoricals()
     content = io.BytesIO()
     with h5py.File(content, "w") as file:

@@ -25,7 +25,7 @@ from rdn.normalization.corrections.reference import low_array
 from rdn.normalization.regression import simd
 from rdn.normalization.regression.designs import DenseDesign
 from rdn.normalization.regression.huber import HuberFit, fit_huber
-from rdn.normalization.regression.intensity_model import IntensityModel, Term
+from rdn.normalization.regression.intensity_model import IntensityModel, Summand
 from rdn.normalization.regression.sequence_design import COLUMNS
 from rdn.simulation import simulate_chip
 from tests.support import plain
@@ -62,8 +62,8 @@ def test_eliminated_levels_give_what_fitting_them_all_would():
     column, levels = rng.normal(size=sets * size), rng.normal(0, 0.5, sets)
     column += 2 * levels.repeat(size)  # Between sets, the column looks far stronger than it is.
     logs = 0.2 * column + levels.repeat(size) + 0.1 * rng.standard_t(4, sets * size)
-    term = Term(np.full(sets * size, 2**30, "f4"), [DenseDesign(column[None])])
-    background = Term(np.zeros(sets * size, "f4"), term.designs)
+    term = Summand(np.full(sets * size, 2**30, "f4"), [DenseDesign(column[None])])
+    background = Summand(np.zeros(sets * size, "f4"), term.designs)
     model = IntensityModel(
         0, [background, term], weights=np.ones(sets * size), set_starts=size * np.arange(sets + 1)
     )
@@ -78,7 +78,9 @@ def test_eliminated_levels_give_what_fitting_them_all_would():
 
 def test_a_probe_at_the_floor_has_no_pull_since_no_small_step_moves_it():
     design = DenseDesign(np.array([[1.0, 2.0, 3.0]]))
-    model = IntensityModel(-20, [Term(np.array([5, 50, 500], "f4"), [design])], weights=np.ones(3))
+    model = IntensityModel(
+        -20, [Summand(np.array([5, 50, 500], "f4"), [design])], weights=np.ones(3)
+    )
 
     def total(parameters):
         return np.log2(model.predict(parameters).total, dtype=float).sum()
@@ -93,7 +95,7 @@ def test_huber_fit_agrees_with_statsmodels():
     columns = np.vstack([np.ones(4000), rng.normal(size=(3, 4000))])
     logs = [0.3, 0.5, -0.2, 0.1] @ columns + 0.2 * rng.standard_t(2, 4000).clip(-30, 30)
     # So bright that the model's offset cannot matter, which leaves a linear regression.
-    term = Term(np.full(4000, 2**30, "f4"), [DenseDesign(columns)])
+    term = Summand(np.full(4000, 2**30, "f4"), [DenseDesign(columns)])
     model = IntensityModel(0, [term], weights=np.ones(4000, bool))
     fit = fit_huber(model, np.exp2(30 + logs).astype("f4"))
     expected = sm.RLM(logs, columns.T, M=sm.robust.norms.HuberT(1.345)).fit()

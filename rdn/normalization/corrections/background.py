@@ -7,7 +7,7 @@ import numpy as np
 from rdn.arrays import Bools, Floats, at_least
 from rdn.normalization.regression.designs import ProbeDesign
 from rdn.normalization.regression.huber import fit_huber
-from rdn.normalization.regression.intensity_model import IntensityModel, Term
+from rdn.normalization.regression.intensity_model import IntensityModel, Summand
 
 ETA = 10.0
 
@@ -46,7 +46,7 @@ def fit_background(
     floor, typical = np.quantile(lowest[fitted > 0], [0.001, 0.25])
     optical = 0.8 * float(floor)
     level = np.full_like(lowest, typical - optical)
-    model = IntensityModel(optical, [Term(level, [design])], weights=fitted)
+    model = IntensityModel(optical, [Summand(level, [design])], weights=fitted)
     fit = fit_huber(model, lowest, negative_weight=eta)
     constant = design.transposed_times(np.ones_like(lowest)) / len(lowest)
     return Background(

@@ -12,7 +12,7 @@ from rdn.normalization.corrections.background import Background
 from rdn.normalization.corrections.stage import Corrected, Corrector, StageInput, root_mean_square
 from rdn.normalization.regression.designs import DenseDesign, ProbeDesign
 from rdn.normalization.regression.huber import fit_huber, inverse_curvature
-from rdn.normalization.regression.intensity_model import IntensityModel, Term
+from rdn.normalization.regression.intensity_model import IntensityModel, Summand
 from rdn.normalization.regression.sequence_design import SequenceDesign
 from rdn.normalization.regression.simd import logarithms
 
@@ -69,7 +69,7 @@ class HybridizationCorrection:
         )
         self._model = IntensityModel(
             background.optical,
-            [Term(nonspecific, [sequence]), Term(signal, signal_designs)],
+            [Summand(nonspecific, [sequence]), Summand(signal, signal_designs)],
             weights=chip.has_sequence * weights,
             set_starts=chip.starts if free_levels else None,
         )

@@ -20,7 +20,7 @@ _SAMPLE_PROBES = 10_000
 _SAMPLE_PROBES_IN_SETS = 20_000  # Whole sets are a less even sample.
 
 
-class Term(NamedTuple):
+class Summand(NamedTuple):
     """``amplitude * 2 ** (designs @ coefficients)``."""
 
     amplitude: Floats
@@ -72,7 +72,7 @@ class IntensityModel:
     def __init__(
         self,
         offset: float,
-        terms: Sequence[Term],
+        terms: Sequence[Summand],
         *,
         weights: Floats | Bools,
         set_starts: Ints | None = None,
@@ -110,7 +110,7 @@ class IntensityModel:
         chosen = np.diff(np.cumsum(chance, dtype=float).round(), prepend=0) > 0
         probes = np.flatnonzero(chosen.repeat(sizes))
         terms = [
-            Term(term.amplitude[probes], [design.subset(probes) for design in term.designs])
+            Summand(term.amplitude[probes], [design.subset(probes) for design in term.designs])
             for term in self._terms
         ]
         chance = chance[chosen].repeat(sizes[chosen])
