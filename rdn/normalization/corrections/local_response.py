@@ -66,9 +66,9 @@ class LocalResponseCorrection:
 
     def _pulls(self, values: Floats) -> Floats:
         """(tiles, features): the sum of each feature times `values` near each tile."""
-        sums = np.zeros((len(self._features), self._sums.tiles))
+        sums = np.zeros((self._sums.tiles, len(self._features)))
         _add_products(self._sums.tile, self._features, values * self._weights, sums)
-        return np.ascontiguousarray(self._sums.spread(sums).T)
+        return np.ascontiguousarray(self._sums.spread(sums.T.copy()).T)
 
     def __call__(self, array: Floats) -> tuple[Floats, Floats]:
         """The corrected array, and the effect that was removed, in log2."""
@@ -94,9 +94,9 @@ class LocalResponseCorrection:
 def _add_products(tile: Ints, features: Floats, values: Floats, sums: Floats) -> None:
     for probe in range(len(tile)):
         own, value = tile[probe], values[probe]
-        sums[0, own] += value
-        sums[1, own] += value * features[1, probe]
-        sums[2, own] += value * features[2, probe]
+        sums[own, 0] += value
+        sums[own, 1] += value * features[1, probe]
+        sums[own, 2] += value * features[2, probe]
 
 
 @kernel

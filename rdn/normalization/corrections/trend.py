@@ -77,7 +77,7 @@ class TrendCorrection:
         # Each spline's columns add up to 1, so one column of the second is to spare.
         design[len(self._basis)] = 0
         precise = design * np.sqrt(self._weights, dtype=float)
-        root = orthonormalizer(precise @ precise.T)
+        root = orthonormalizer(np.dot(precise, precise.T))  # `@` would keep the GIL.
         limit = np.float32(_BOUND * robust_scale(values))
         weights = np.zeros(len(design), np.float32)
         for _ in range(_STEPS):

@@ -73,15 +73,15 @@ class ScanGauge:
         }
 
     def __call__(self, array: Floats) -> dict[str, Any]:
-        ordered = np.sort(array)
-        count = len(ordered)
-        top = ordered[-1 - count // 2000]  # Not the very highest: a ceiling is a little ragged.
-        at_top = count - int(np.searchsorted(ordered, _PLATEAU * top))
+        count = len(array)
+        # The top is not the very highest value: a ceiling is a little ragged.
+        low, middle, top = _of_ranks(array, [count // 50, count // 2, count - 1 - count // 2000])
+        at_top = count - int(np.count_nonzero(array < _PLATEAU * top))
         # A rescaled file has its ceiling anywhere, but shows it by a crowd.
-        just_below = count - at_top - int(np.searchsorted(ordered, _PLATEAU**2 * top))
+        just_below = count - at_top - int(np.count_nonzero(array < _PLATEAU**2 * top))
         is_ceiling = at_top > _CROWD * just_below + 5 or top > _LOWEST_CEILING
         readings: dict[str, Any] = {
-            "background": float(ordered[count // 50]),
+            "background": float(low),
             "saturated_share": at_top / count if is_ceiling else 0.0,
         }
         readings |= self._genes(np.log2(array[self._sample]), readings["background"])
@@ -89,7 +89,7 @@ class ScanGauge:
             readings["control_auc"] = _auc(
                 *(np.log2(array[probes]).mean(axis=1) for probes in self._signed_controls)
             )
-        shift = np.log2(self._brightness / ordered[count // 2]) if self._brightness else 0
+        shift = np.log2(self._brightness / middle) if self._brightness else 0
         for name, probes in self._controls.items():
             if probes:
                 readings[name] = float(np.log2(array[probes]).mean() + shift)
@@ -121,6 +121,16 @@ class ScanGauge:
             "profile": (halves - halves.mean(axis=1, keepdims=True)).astype(np.float16),
             "contrasts": ((first - second).ravel()[:_CONTRASTS] / 2**0.5).astype(np.float16),
         }
+
+
+def _of_ranks(array: Floats, ranks: list[int]) -> Floats:
+    """The values of these rising ranks. numpy's `partition` is quick for only one at a time."""
+    parted, done = array.copy(), 0
+    for rank in ranks:
+        if rank >= done:
+            parted[done:].partition(rank - done)
+        done = rank + 1
+    return parted[ranks]
 
 
 def _sample(chip: Chip, sets: Ints) -> Ints:

@@ -10,6 +10,7 @@ import numpy as np
 
 from rdn.arrays import Floats, Ints, coarsened
 from rdn.chip import Chip, dna
+from rdn.kernels import kernel
 from rdn.normalization.quality.bright_probes import BrightProbeGauge, lacks_positions
 from rdn.normalization.quality.spatial import SpatialGauge
 from rdn.normalization.regression.huber import median, robust_scale
@@ -53,7 +54,8 @@ class ResidualGauge:
         edges = np.quantile(self._log_reference[::8], np.linspace(0, 1, _LEVELS + 1)[1:-1] ** 0.5)
         # A table over fine steps is quicker than a search for each probe.
         steps = (self._log_reference.clip(0) * _STEPS).astype(np.intp)
-        self._level = np.searchsorted(edges * _STEPS, np.arange(steps.max() + 1)).take(steps)
+        table = np.searchsorted(edges * _STEPS, np.arange(steps.max() + 1))
+        self._level = table.astype(np.uint8).take(steps)
         self._some = slice(None, None, chip.n_probes // _ENOUGH + 1)
         self._levels = _Groups(self._level[self._some], _LEVELS)
         self._in_a_group = np.flatnonzero(np.diff(chip.starts)[chip.probeset_index] > 1)[::4]
@@ -79,9 +81,9 @@ class ResidualGauge:
         ratios -= np.float32(median(ratios[::16]))
         # Arrays differ in contrast, which is no fault of a place or of a probe.
         some = ratios[self._some].copy()
-        level_free = ratios - np.nan_to_num(self._levels.means(some.clip(-2, 2))).take(self._level)
-        set_means = self._chip.set_means(level_free)
-        deviations = level_free - set_means.repeat(np.diff(self._chip.starts))
+        by_level = np.nan_to_num(self._levels.means(some.clip(-2, 2)))
+        set_means, deviations = np.empty(len(self._chip.probesets), np.float32), ratios
+        _remove_levels_and_sets(deviations, self._level, by_level, self._chip.starts, set_means)
         noise = robust_scale(deviations[self._in_a_group] if len(self._in_a_group) else deviations)
         readings: dict[str, Any] = {"noise": noise}
         if self._spatial:
@@ -107,9 +109,26 @@ class ResidualGauge:
             if self._distance.any():
                 readings["position"] = self._positions.means(deviations[self._bright], _FEWEST)
         if self._pairs is not None:
-            first, second = level_free[self._pairs]
+            sets = self._chip.probeset_index[self._pairs]
+            first, second = deviations[self._pairs] + set_means[sets]
             readings["fingerprint"] = ((first - second) / np.float32(2**0.5)).clip(-1, 1)
         return readings
+
+
+@kernel
+def _remove_levels_and_sets(
+    values: Floats, level: Ints, by_level: Floats, starts: Ints, set_means: Floats
+) -> None:
+    """Subtract, in place, each level's value and then each set's mean, which `set_means` gets."""
+    for probe in range(len(values)):
+        values[probe] -= by_level[level[probe]]
+    for k in range(len(set_means)):
+        first, end, total = np.uint64(starts[k]), np.uint64(starts[k + 1]), np.float32(0)
+        for probe in range(first, end):
+            total += values[probe]
+        set_means[k] = mean = total / np.float32(end - first)
+        for probe in range(first, end):
+            values[probe] -= mean
 
 
 def _dim_pairs(log_reference: Floats, chip: Chip) -> Ints:
