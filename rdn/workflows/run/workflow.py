@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.compute.workers import start_workers
@@ -103,8 +104,8 @@ def _normalize(study: Study, group: ChipGroup, options: RunOptions) -> tuple[Res
         if options.chip_paths and group.genes is None:
             group.notes.explain("The chip files have no gene names; --annotation adds them.")
         result = fit_arrays(arrays, options, pictures=True)
-    result.record["class_column"] = options.class_column
-    return judge(result, classes.labels), classes
+        result.record["class_column"] = options.class_column
+        return judge(result, classes.labels), classes
 
 
 class _Attempt(NamedTuple):
@@ -180,5 +181,6 @@ def _write(
             outcome.write_tables(staged)
         for name, record in records.items():
             write_record(staged(name), record)
-        with staged.dispensable(REPORT) as path:
+        # Its products are small, and BLAS's threads would only wait for each other.
+        with staged.dispensable(REPORT) as path, threadpool_limits(1):
             write_report(path, annotated, title=content.title_of(options.cel_paths))
