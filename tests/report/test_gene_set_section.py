@@ -16,7 +16,7 @@ def test_a_picked_set_is_drawn_as_in_python(page, tmp_path):  # noqa: F811
     page.select("#gene_sets .wide", "c vs b")
     sets = table.gene_sets.query("contrast == 'c vs b'")
     leaders = sets.drop_duplicates("finding").set.tolist()
-    assert page.export("gene_sets").set.tolist() == leaders != sets.set.tolist()
+    assert page.export("gene_sets", "c_vs_b").set.tolist() == leaders != sets.set.tolist()
 
     page.type("#gene_sets [type=search]", "<b>twin")
     axes = rdn.figures.set_heatmap(table, "<b>twin", "c vs b").axes[0]
