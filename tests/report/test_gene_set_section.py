@@ -19,6 +19,8 @@ def test_a_picked_set_is_drawn_as_in_python(page, tmp_path):  # noqa: F811
     assert page.export("gene_sets", "c_vs_b").set.tolist() == leaders != sets.set.tolist()
 
     page.type("#gene_sets [type=search]", "<b>twin")
+    # The page starts with the contrast's two sides, and Python with the classes.
+    page.select("#gene_sets .colouring select", "class")
     axes = rdn.figures.set_heatmap(table, "<b>twin", "c vs b").axes[0]
     genes = [each.get_text() for each in axes.get_yticklabels()][1:]
     assert page.plot("set-heatmap", "layout.yaxis.ticktext") == genes
