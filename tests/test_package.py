@@ -110,3 +110,8 @@ def test_bad_input_exits_without_a_traceback():
     assert done.returncode == 1
     assert "Error: missing.CEL: No such file" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_comparison_does_not_load_the_compiler():
+    script = "import sys, rdn.workflows.compare.workflow; print('numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

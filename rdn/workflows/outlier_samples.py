@@ -9,8 +9,15 @@ import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Ints
-from rdn.normalization.quality.findings import Action, Cause, Finding, Severity, StudyFinding
-from rdn.normalization.quality.verdicts import ANOTHER_TISSUE, WITHOUT_IT
+from rdn.normalization.quality.findings import (
+    ANOTHER_TISSUE,
+    WITHOUT_IT,
+    Action,
+    Cause,
+    Finding,
+    Severity,
+    StudyFinding,
+)
 from rdn.options.samples import SampleOptions, SamplesCommand
 from rdn.outliers.samples.find import find_outlier_samples, has_classes, judge_by_class
 from rdn.outliers.samples.wording import flag_texts

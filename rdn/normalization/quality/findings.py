@@ -117,3 +117,12 @@ class Judgement:
 
 def gravest_first(findings: Sequence[StudyFinding]) -> list[StudyFinding]:
     return sorted(findings, key=lambda finding: list(Severity).index(finding.severity))
+
+
+WITHOUT_IT = "whether your results hold without it"
+ANOTHER_TISSUE = Finding(
+    Cause.TISSUE,
+    Action.CHECK,
+    "expresses other genes than the rest, as another tissue or cell type would",
+    "that it belongs to the study",
+)

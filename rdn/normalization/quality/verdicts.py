@@ -8,7 +8,15 @@ import numpy as np
 
 from rdn.arrays import Ints
 from rdn.errors import listed
-from rdn.normalization.quality.findings import Action, Cause, Finding, Judgement, Verdict
+from rdn.normalization.quality.findings import (
+    ANOTHER_TISSUE,
+    WITHOUT_IT,
+    Action,
+    Cause,
+    Finding,
+    Judgement,
+    Verdict,
+)
 from rdn.normalization.quality.measures import LIMITS
 from rdn.normalization.quality.peers import Peers, Readings, compare_with_peers
 
@@ -26,13 +34,6 @@ _MANY_SPECKLES = 0.01
 _MUCH_SCATTER = 0.35
 
 _REPLICATES = "that it agrees with its replicates"
-WITHOUT_IT = "whether your results hold without it"
-ANOTHER_TISSUE = Finding(
-    Cause.TISSUE,
-    Action.CHECK,
-    "expresses other genes than the rest, as another tissue or cell type would",
-    "that it belongs to the study",
-)
 
 
 def judge_arrays(
