@@ -46,7 +46,8 @@ def test_a_command_has_its_functions_options_and_defaults(words, name):
     assert options.keys() ^ parameters.keys() <= {"as_json", "effects"}
     for key in options.keys() & parameters.keys():
         if not options[key].required:
-            assert (options[key].default or None) == (parameters[key].default or None), key
+            default = options[key].to_info_dict()["default"]
+            assert (default or None) == (parameters[key].default or None), key
         else:
             assert key == "out" or parameters[key].default is inspect.Parameter.empty
 

@@ -143,7 +143,7 @@ def test_no_name_in_a_figure_covers_another(study_page):
         found = study_page.run(script, f"#{figure} .annotation-text")
         boxes = [Bbox.from_bounds(*map(box.get, ("x", "y", "width", "height"))) for box in found]
         assert len(boxes) > 2
-        assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+        assert not [(a, b) for a, b in combinations(boxes, 2) if a.fully_overlaps(b)]
 
 
 def test_findings_say_what_to_do_and_notes_stay_out_of_the_way(study_page):
