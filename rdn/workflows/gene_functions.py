@@ -1,5 +1,8 @@
 """Loading what is known of the genes: their names, their GO terms and their pathways."""
 
+from collections.abc import Container
+from pathlib import Path
+
 import pandas as pd
 
 from rdn.errors import InputError
@@ -8,6 +11,7 @@ from rdn.io.genes.annotation import first_genes, read_gmt
 from rdn.io.genes.matching import unversioned
 from rdn.options.genes import FunctionSources
 from rdn.outliers.genes.keep_rules import GeneFunctions
+from rdn.paths import StrPath
 
 
 def load_functions(genes: pd.DataFrame, sources: FunctionSources) -> GeneFunctions:
@@ -21,13 +25,20 @@ def load_functions(genes: pd.DataFrame, sources: FunctionSources) -> GeneFunctio
         ontology = load_ontology(
             obo, gaf, branch=sources.branch.lower(), electronic=sources.electronic
         )
-    members = {
-        name: genes for path in as_paths(sources.pathways) for name, genes in read_gmt(path).items()
-    }
-    members |= fetch_kegg(sources.kegg.lower()) if sources.kegg else {}
+    members: dict[str, set[str]] = fetch_kegg(sources.kegg.lower()) if sources.kegg else {}
+    for path in dict.fromkeys(as_paths(sources.pathways)):
+        for name, own in read_gmt(path).items():
+            members[unused_name(name, members, path)] = own
     functions = GeneFunctions(gene_names(genes), ontology, members)
     _check_covered(functions, genes.index[0])
     return functions
+
+
+def unused_name(name: str, taken: Container[str], source: StrPath) -> str:
+    """A set's name, followed by that of its source if an earlier source has the name too."""
+    while name in taken:
+        name += f" ({Path(source).name})"
+    return name
 
 
 def gene_names(genes: pd.DataFrame) -> list[list[str]]:

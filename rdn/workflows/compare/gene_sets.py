@@ -21,7 +21,7 @@ from rdn.outliers.genes.gene_ontology import load_ontology
 from rdn.paths import StrPath
 from rdn.structure.dataset import Dataset
 from rdn.workflows.compare.genes import representatives
-from rdn.workflows.gene_functions import gene_names
+from rdn.workflows.gene_functions import gene_names, unused_name
 
 _COLUMNS = ["set", "contrast", "NGenes", "Direction", "logFC", "P.Value", "adj.P.Val"]
 _COLUMNS += ["finding", "genes"]
@@ -87,7 +87,7 @@ def find_sets(sources: list[StrPath], genes: pd.DataFrame) -> dict[str, Ints]:
             )
         for name, members in sets.items():
             own = np.array(sorted({places[each] for each in members if each in places}), np.intp)
-            found[f"{name} ({Path(source).name})" if name in found else name] = own
+            found[unused_name(name, found, source)] = own
     if not any(len(each) >= _FEWEST for each in found.values()):
         raise InputError(f"no gene set has {_FEWEST} or more of the study's genes")
     return found
