@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from itertools import combinations
 from pathlib import Path
+from typing import get_args
 
 import go3
 import numpy as np
@@ -23,8 +24,8 @@ from benchmarks.support.real_data import data_folder
 from benchmarks.support.samples import search
 from benchmarks.support.timing import describe_machine
 from rdn.compute.workers import start_workers
-from rdn.options.genes import BarghashTests
-from rdn.outliers.genes.barghash import TESTS, flag_values
+from rdn.options.genes import BarghashTests, Test
+from rdn.outliers.genes.barghash import flag_values
 from rdn.outliers.genes.gene_ontology import load_ontology
 from rdn.outliers.genes.similarity import gene_similarity
 
@@ -43,7 +44,7 @@ def compare(task: str, ours: Callable[[], object], peer: str, peer_seconds: floa
 
 def gene_tests() -> None:
     values = tissue_study((500,), effect=0, genes=20_000, seed=9)[0].to_numpy()
-    every = BarghashTests(other_test="+".join(TESTS))
+    every = BarghashTests(other_test="+".join(get_args(Test)))
     loop = seconds(lambda: [scipy_loop.all_tests(row) for row in values])
     with start_workers() as workers:
         compare(
@@ -65,8 +66,10 @@ def similarity(folder: Path, work: Path) -> None:
     peer = seconds(lambda: go3.gene_distance_matrix(genes, "BP", "wang", "bma", counter))
 
     def ours() -> np.ndarray:
+        ontology = load_ontology(obo, gaf, electronic=True)
+        numbers = np.array([ontology.find([gene]) for gene in genes])
         with start_workers() as workers:
-            return gene_similarity(load_ontology(obo, gaf, electronic=True), genes, workers=workers)
+            return gene_similarity(ontology, numbers, workers=workers)
 
     compare("GO similarity, 2,000 x 2,000", ours, "go3", peer)
     pairs = list(combinations(genes[:100], 2))

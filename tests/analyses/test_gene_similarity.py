@@ -13,7 +13,7 @@ import rdn
 from rdn import InputError
 from rdn.download import go_kegg as downloads
 from rdn.outliers.genes.gene_ontology import load_ontology
-from rdn.outliers.genes.similarity import MEASURES, gene_similarity
+from rdn.outliers.genes.similarity import gene_similarity
 
 RNG = np.random.default_rng(0)
 PARENTS = {
@@ -93,24 +93,35 @@ def plain_similarity(first, second, measure):
     return (table.max(axis=0).sum() + table.max(axis=1).sum()) / sum(table.shape)
 
 
-@pytest.mark.parametrize("measure", MEASURES)
-def test_similarity_follows_its_definition(go_files, measure):
-    found = gene_similarity(load_ontology(**go_files), [*GENES, "AUTO"], measure=measure)
+def similarity(ontology, names, measure="wang"):
+    return gene_similarity(ontology, np.array([ontology.find([each]) for each in names]), measure)
+
+
+@pytest.mark.parametrize("measure", ["wang", "resnik", "lin", "rel"])
+def test_similarity_follows_its_definition(go_files, measure, monkeypatch):
+    monkeypatch.setattr("rdn.outliers.genes.similarity._TERMS_AT_ONCE", 7)
+    found = similarity(load_ontology(**go_files), GENES, measure)
     expected = [[plain_similarity(a, b, measure) for b in GENES] for a in GENES]
-    np.testing.assert_allclose(found[:-1, :-1], expected, atol=1e-6)
-    assert np.isnan(found[-1]).all()
+    np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
 def test_genes_by_id_and_electronic_annotations(go_files):
-    found = gene_similarity(load_ontology(**go_files, electronic=True), ["auto", "idAUTO"])
+    assert load_ontology(**go_files).find(["AUTO"]) == -1
+    found = similarity(load_ontology(**go_files, electronic=True), ["auto", "idAUTO"])
     np.testing.assert_allclose(found, 1, rtol=1e-6)
+
+
+def test_a_cycle_of_terms_is_refused(go_files):
+    go_files["obo"].write_text(obo_text().replace("id: GO:0\n", "id: GO:0\nis_a: GO:1\n", 1))
+    with pytest.raises(InputError, match="its own parent"):
+        load_ontology(**go_files)
 
 
 def test_real_ontology(outlier_data):
     ontology = load_ontology(
         outlier_data / "go/go-basic.obo.gz", outlier_data / "go/goa_human.gaf.gz"
     )
-    found = gene_similarity(ontology, ["RPL3", "RPL4", "INS", "6122"])
+    found = similarity(ontology, ["RPL3", "RPL4", "INS", "6122"])
     assert found[0, 3] == pytest.approx(1)
     assert found[0, 1] > 0.7 > 0.4 > found[0, 2]
 
@@ -183,6 +194,17 @@ def test_pathways(tmp_path):
     )
     assert table.decision.tolist() == ["keep", "keep", "remove"]
     assert table.reason["a"] == "2 of the 10 genes of Fifth are outliers"
+
+
+def test_pathways_of_one_name_in_several_files_all_count(tmp_path):
+    files = [tmp_path / folder / "p.gmt" for folder in "xyz"]
+    for path, genes in zip(files, ("A\tB", "C\tD", "E\tF"), strict=True):
+        path.parent.mkdir()
+        path.write_text(f"Same\t\t{genes}\n")
+    matrix = matrix_with({name: [2 * k, 2 * k + 1] for k, name in enumerate("abcdefg")})
+    table = decisions(matrix, pathways=files)
+    assert table.decision.tolist() == ["keep"] * 6 + ["remove"]
+    assert table.reason["c"] == "2 of the 2 genes of Same (p.gmt) are outliers"
 
 
 @pytest.fixture

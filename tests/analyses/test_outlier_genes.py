@@ -1,3 +1,5 @@
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +11,9 @@ import rdn
 from benchmarks.outlier_genes import correlation_after_shift, score_sds
 from benchmarks.support import scipy_loop
 from rdn import InputError
+from rdn.options import genes as options
 from rdn.options.genes import BarghashTests
-from rdn.outliers.genes.barghash import TESTS, flag_values
+from rdn.outliers.genes.barghash import flag_values
 from rdn.outliers.genes.medcouple import medcouple
 from rdn.outliers.genes.shapiro import shapiro_wilk
 from rdn.outliers.genes.sorted_genes import SortedGenes
@@ -22,6 +25,7 @@ ROSNER = """
     1.77 1.81 1.91 1.94 1.96 1.99 2.06 2.09 2.10 2.14 2.15 2.23 2.24 2.26 2.35 2.37 2.40 2.47 2.54
     2.62 2.64 2.90 2.92 2.92 2.93 3.21 3.26 3.30 3.59 3.68 4.30 4.64 5.34 5.42 6.01
 """
+TESTS = get_args(options.Test)
 seeds = st.integers(0, 10_000)
 
 

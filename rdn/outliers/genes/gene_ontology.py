@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -55,24 +54,20 @@ def load_ontology(
         with blaming(path):
             identity.append(checksum(path))
     parts = cached("go", map(str.encode, identity), lambda: _compile(obo, gaf, branch, electronic))
-    terms, genes = len(parts["ancestor_starts"]) - 1, len(parts["term_starts"]) - 1
-    return GeneOntology(
-        csr_array(
-            (parts["s_values"], parts["ancestors"], parts["ancestor_starts"]), (terms, terms)
-        ),
-        csr_array(
-            (np.ones(len(parts["terms"])), parts["terms"], parts["term_starts"]), (genes, terms)
-        ),
-        parts["names"],
-        parts["titles"],
-    )
+    ancestors = csr_array((parts["s_values"], parts["ancestors"], parts["starts"]))
+    genes, terms = parts["annotations"]
+    shape = genes.max() + 1, len(parts["titles"])
+    annotations = csr_array((np.ones(len(genes)), (genes, terms)), shape).sign()  # Some repeat.
+    return GeneOntology(ancestors, annotations, parts["names"], parts["titles"])
 
 
 def _compile(obo: StrPath, gaf: StrPath, branch: str, electronic: bool) -> dict[str, Any]:
     terms = {key: term for key, term in read_obo(obo).items() if term.namespace == BRANCHES[branch]}
     index = {key: number for number, key in enumerate(terms)}
-    with blaming(obo):
+    try:
         ancestors = _s_values(terms, index)
+    except RecursionError:
+        raise InputError(f"{obo}: has a term that is its own parent; use go-basic.obo") from None
     index |= {other: index[key] for key, term in terms.items() for other in term.other_ids}
 
     lines = read_gaf(gaf)
@@ -80,14 +75,12 @@ def _compile(obo: StrPath, gaf: StrPath, branch: str, electronic: bool) -> dict[
     if lines.empty:
         raise InputError(f"{gaf}: has no usable annotation to a {BRANCHES[branch]} term of {obo}")
     gene, symbols = pd.factorize(lines.symbol.str.upper())
-    annotations = csr_array((np.ones(len(gene)), (gene, lines.term.map(index))))  # Merges repeats.
     names = dict(zip(lines.id.str.upper(), gene.tolist(), strict=True))
     return {
-        "ancestor_starts": np.cumsum([0, *map(len, ancestors)]),
+        "starts": np.cumsum([0, *map(len, ancestors)]),
         "ancestors": np.array([term for each in ancestors for term in each]),
         "s_values": np.array([value for each in ancestors for value in each.values()]),
-        "term_starts": annotations.indptr,
-        "terms": annotations.indices,
+        "annotations": np.array([gene, lines.term.map(index)]),
         "titles": [f"{term.name} ({key})" for key, term in terms.items()],
         "names": names | {symbol: number for number, symbol in enumerate(symbols)},
     }
@@ -95,19 +88,13 @@ def _compile(obo: StrPath, gaf: StrPath, branch: str, electronic: bool) -> dict[
 
 def _s_values(terms: dict[str, OntologyTerm], index: dict[str, int]) -> list[dict[int, float]]:
     """For each term and ancestor: the largest product of edge weights on a path between them."""
-    parents = {
-        key: [edge for edge in term.parents if edge[0] in terms] for key, term in terms.items()
-    }
-    found: list[dict[int, float]] = [{number: 1.0} for number in range(len(terms))]
-    try:
-        order = list(
-            TopologicalSorter({k: dict(edges) for k, edges in parents.items()}).static_order()
-        )
-    except CycleError:
-        raise InputError("has a term that is its own parent; use go-basic.obo") from None
-    for key in order:
-        own = found[index[key]]
-        for parent, relation in parents[key]:
-            for ancestor, value in found[index[parent]].items():
+
+    @cache
+    def of_term(key: str) -> dict[int, float]:
+        own = {index[key]: 1.0}
+        for parent, relation in terms[key].parents:
+            for ancestor, value in of_term(parent).items() if parent in terms else ():
                 own[ancestor] = max(own.get(ancestor, 0), _WANG_WEIGHTS[relation] * value)
-    return found
+        return own
+
+    return list(map(of_term, terms))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from rdn.arrays import Bools, Floats, Ints, blocks
-from rdn.compute.workers import SERIAL, Workers
+from rdn.compute.workers import Workers
 from rdn.options.genes import GeneOptions, KeepRules
 from rdn.outliers.genes.sorted_genes import MIN_VALUES, SortedGenes
 from rdn.structure.distances import centred
@@ -45,11 +45,7 @@ class OutlierGenes:
 
 
 def reasons_to_keep(
-    genes: OutlierGenes,
-    functions: GeneFunctions,
-    rules: GeneOptions,
-    *,
-    workers: Workers = SERIAL,
+    genes: OutlierGenes, functions: GeneFunctions, rules: GeneOptions, workers: Workers
 ) -> tuple[list[list[str]], str]:
     """Each gene's reasons, in words; and the words for a gene that has none."""
     found = {}
@@ -119,21 +115,20 @@ def _best_partners(scores: Floats, own: Ints, others: Ints) -> tuple[Ints, Float
 def _by_function(
     genes: OutlierGenes, ontology: "GeneOntology", rules: KeepRules, workers: Workers
 ) -> dict[int, str]:
-    from rdn.outliers.genes.similarity import gene_similarity
+    from rdn.outliers.genes.similarity import gene_similarity  # scipy.sparse is slow to import.
 
     identity = np.array([ontology.find(names) for names in genes.aliases], int)
     known = np.flatnonzero(identity >= 0)
-    names = [next(name for name in genes.aliases[gene] if name in ontology.names) for gene in known]
-    distinct, index = np.unique(names, return_inverse=True)
-    similarity = gene_similarity(
-        ontology, distinct.tolist(), measure=rules.measure, workers=workers
-    )
+    if not len(known):
+        return {}
+    distinct, index = np.unique(identity[known], return_inverse=True)
+    similarity = gene_similarity(ontology, distinct, rules.measure, workers)
     flags, reasons = genes.outlying[known].astype(np.float32), {}
     for piece in blocks(len(known), 1024):
         shared = flags[piece] @ flags.T
         scores = np.where(shared >= rules.shared_samples, similarity[index[piece]][:, index], -1)
         # Two probe sets of one gene are alike by definition, which shows nothing.
-        best, score = _best_partners(scores, identity[known[piece]], identity[known])
+        best, score = _best_partners(scores, index[piece], index)
         for row in np.flatnonzero(score >= rules.similarity - 1e-6):
             reasons[int(known[piece][row])] = (
                 f"GO similarity {score[row]:.2f} with {genes.rows[known[best[row]]]}, "

@@ -44,24 +44,17 @@ def _select(lower: Floats, upper: Floats, zeros: int, rank: int) -> float:
         threshold = low + share * (high - low)
         ratio = (1 - threshold) / (1 + threshold)
         count, reach = zeros * (threshold >= 0), len(lower)
+        largest = 0.0 if count else -1.0  # of the values under the threshold
         for u in upper:
             while reach > 0 and -lower[reach - 1] < ratio * u:
                 reach -= 1
-            count += reach
+            if reach > 0:
+                count += reach
+                largest = max(largest, (u + lower[reach - 1]) / (u - lower[reach - 1]))
         if count > rank:
-            high, count_high = threshold, count
+            high, count_high = largest, count
         else:
             low, count_low = threshold, count
         if count == rank + 1 or high - low < 1e-12:
             break
-    largest, ratio, reach = (
-        (0.0 if zeros and high >= 0 else -1.0),
-        (1 - high) / (1 + high),
-        len(lower),
-    )
-    for u in upper:
-        while reach > 0 and -lower[reach - 1] < ratio * u:
-            reach -= 1
-        if reach > 0:
-            largest = max(largest, (u + lower[reach - 1]) / (u - lower[reach - 1]))
-    return largest
+    return high

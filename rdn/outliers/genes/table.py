@@ -54,7 +54,7 @@ def tabulate(
         None if agrees is None else agrees.sum(axis=1),
         SortedGenes(data.values[members, some_genes(len(data.rows))].T).median,
     )
-    reasons, otherwise = reasons_to_keep(genes, functions, options, workers=workers)
+    reasons, otherwise = reasons_to_keep(genes, functions, options, workers)
     of_genes = {
         "gene": genes.rows,
         "decision": ["keep" if each else "remove" for each in reasons],
