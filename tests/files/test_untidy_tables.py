@@ -501,6 +501,9 @@ def test_a_sheet_s_only_column_of_groups_is_its_class():
     unclear = classes(sheet.assign(sex=list("fmfmff")))
     assert not any(unclear.labels)
     assert "such as Group, sex" in unclear.describe()
+    none = sheet.drop(columns="Group").assign(scan_date=["2001-08-24", "2001-12-19"] * 3)
+    assert classes(none).describe() == "No classes are known."
+    assert classes(none.assign(dose=[0, 5] * 3)).describe().endswith("such as dose.")
 
 
 def test_numbered_samples_under_an_unknown_corner_are_asked_about(save):

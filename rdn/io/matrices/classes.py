@@ -61,20 +61,25 @@ def decide_classes(
     elif any(by_barcode := [barcode_class(name) or "" for name in sheet.index]):
         return Classes(by_barcode)
     else:
-        first, *others = [name for name in guess_among if _makes_groups(sheet, name)] or [""]
+        possible = [name for name in guess_among if _can_be_class(sheet, name)]
+        first, *others = [name for name in possible if _makes_groups(sheet, name)] or [""]
         if not first or (is_own_sheet and others):
-            return replace(unknown, alternatives=(first, *others) if first else tuple(guess_among))
+            return replace(unknown, alternatives=(first, *others) if first else tuple(possible))
         classes = replace(_from_column(sheet, first), is_guess=True, alternatives=tuple(others))
     if is_own_sheet or not classes.is_guess:
         check_punctuation(pd.Series(classes.labels, sheet.index, name=classes.column))
     return classes
 
 
-def _makes_groups(sheet: pd.DataFrame, name: str) -> bool:
+def _can_be_class(sheet: pd.DataFrame, name: str) -> bool:
+    """Whether some samples share a value and others differ, in a column that is not technical."""
     groups = set(require_column(sheet, name)) - {""}
-    are_few = 2 <= len(groups) <= max(len(sheet) / 3, 2) < len(sheet)
-    is_technical = re.search(r"(?i)batch|(?<![a-z])date", name)
-    return are_few and sheet[name].dtype.kind not in "iufb" and not is_technical
+    return 2 <= len(groups) < len(sheet) and not re.search(r"(?i)batch|(?<![a-z])date", name)
+
+
+def _makes_groups(sheet: pd.DataFrame, name: str) -> bool:
+    are_few = len(set(require_column(sheet, name)) - {""}) <= max(len(sheet) / 3, 2)
+    return are_few and sheet[name].dtype.kind not in "iufb"
 
 
 def _from_column(sheet: pd.DataFrame, name: str) -> Classes:
