@@ -1,7 +1,6 @@
 """The options of the search for aberrant expression."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, get_args
 
 from rdn.errors import InputError, check_choice
@@ -14,7 +13,6 @@ Alternative = Literal["both", "less", "greater"]
 Kind = Literal["auto", "log", "log10", "ln", "counts", "linear", "methylation"]
 
 
-@dataclass(frozen=True, kw_only=True)
 class AberrantOptions(Options):
     # Whether arrays whose verdicts keep them out of the fit are scored against it.
     scores_faulty: ClassVar[bool] = False
@@ -71,7 +69,6 @@ class AberrantOptions(Options):
                 raise InputError(f"{name} belongs to fitting, and has no effect with a saved fit")
 
 
-@dataclass(frozen=True, kw_only=True)
 class AberrantCommand(AberrantOptions, MatrixOptions):
     scores_faulty: ClassVar[bool] = True
 

@@ -1,11 +1,11 @@
 """The options of the measures of accuracy, and of the simulator that gives them a known truth."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Literal, get_args
 
-from rdn.errors import InputError
-from rdn.options.shared import MatrixSource, Orientation, Output, Paths, Sheet, TableSource
+from rdn.errors import InputError, check_choice
+from rdn.options.shared import MatrixSource, Options, Orientation, Output, Paths, Sheet, TableSource
 from rdn.parameters import argument, option
 from rdn.paths import StrPath
 
@@ -16,8 +16,7 @@ Fault = Literal["bubble", "scratch", "degraded", "saturated", "noisy"]
 CelVersion = Literal["text", "xda", "calvin"]
 
 
-@dataclass(frozen=True)
-class EvaluateOptions(Orientation, Sheet, Output):
+class EvaluateOptions(Orientation, Sheet, Output, kw_only=False):
     matrices: MatrixSource | Iterable[MatrixSource] | Mapping[str, MatrixSource] = argument(
         "Any tool's matrices, or folders of results. All are scored on the probe sets and arrays "
         "that they share.",
@@ -47,8 +46,7 @@ class EvaluateOptions(Orientation, Sheet, Output):
     top: int = option(100, "The longest list of genes in the batch overlap.", "N")
 
 
-@dataclass(frozen=True)
-class SimulateOptions:
+class SimulateOptions(Options, kw_only=False):
     out: StrPath = argument("The folder for the results.", "DIR", flags=("--out", "-o"))
     _: KW_ONLY
     arrays: int = option(6, "How many arrays.", "N")
@@ -75,7 +73,6 @@ class SimulateOptions:
         if not set(faults) <= set(get_args(Fault)) or len(faults) > max(self.arrays, 0):
             known = ", ".join(get_args(Fault))
             raise InputError(f"bad takes at most one fault per array, from: {known}")
-        if self.cel_version not in get_args(CelVersion):
-            raise InputError(f"the CEL version must be one of: {', '.join(get_args(CelVersion))}")
+        check_choice("CEL version", self.cel_version, get_args(CelVersion))
         if self.seed < 0:
             raise InputError("the seed must not be negative")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -12,7 +12,7 @@ from rdn.errors import InputError, check_choice, words
 from rdn.io.files import as_paths
 from rdn.normalization.methods import Settings
 from rdn.options.compare import CompareOptions
-from rdn.options.shared import Annotation, ClassColumn, Output, Paths, Sheet, Threads
+from rdn.options.shared import Annotation, ClassColumn, Options, Output, Paths, Sheet, Threads
 from rdn.parameters import argument, option, values_of
 from rdn.paths import StrPath
 
@@ -20,8 +20,7 @@ Format = Literal["tsv", "h5ad", "parquet", "gct"]
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
 
-@dataclass(frozen=True)
-class StudyOptions(Threads, Annotation, Sheet, Output):
+class StudyOptions(Threads, Annotation, Sheet, Output, kw_only=False):
     cels: Paths = argument(
         "CEL files, folders, tar or zip archives, or accessions such as GSE12654, GSM317662 and "
         "E-MTAB-3610. By default, the GSM accessions in the sample sheet's first column.",
@@ -96,17 +95,14 @@ class StudyOptions(Threads, Annotation, Sheet, Output):
         return list(filter(os.path.isfile, paths))
 
 
-@dataclass(frozen=True)
-class _SavedModel:
+class _SavedModel(Options, kw_only=False):
     model: StrPath = argument("A model.rdn file, or the folder that holds it.", "MODEL")
 
 
-@dataclass(frozen=True, kw_only=True)
 class ApplyOptions(StudyOptions, _SavedModel):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
 class NormalizeOptions(Settings, StudyOptions):
     chip: Paths = option(
         (),
@@ -129,7 +125,6 @@ class NormalizeOptions(Settings, StudyOptions):
         return as_paths(self.chip)
 
 
-@dataclass(frozen=True, kw_only=True)
 class RunOptions(CompareOptions, ClassColumn, NormalizeOptions):
     genes: bool = option(
         False, "Also write expression and signal by gene, and list each once in compare.tsv."

@@ -1,14 +1,13 @@
 """The options of combining studies."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 
 from rdn.options.shared import Output, Paths
 from rdn.parameters import argument, option
 
 
-@dataclass(frozen=True)
-class CombineOptions(Output):
+class CombineOptions(Output, kw_only=False):
     folders: Paths = argument("The folders that rdn compare or rdn run wrote.", "FOLDER...")
     _: KW_ONLY
     contrast: str | Iterable[str | Sequence[object]] = option(

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from rdn.errors import InputError, check_choice
@@ -13,7 +12,6 @@ from rdn.paths import StrPath
 Equalize = Literal["auto", "yes", "no"]
 
 
-@dataclass(frozen=True, kw_only=True)
 class CompareOptions(Options):
     design: str | None = option(
         None,
@@ -65,7 +63,6 @@ class CompareOptions(Options):
         return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
-@dataclass(frozen=True, kw_only=True)
 class CompareCommand(CompareOptions, ClassColumn, MatrixOptions):
     data: Literal["auto", "log", "log10", "ln", "linear", "methylation", "logit"] = option(
         "auto", "The kind of values that the matrix holds; log is log2."

@@ -1,19 +1,11 @@
 """The options of the search for outlier genes."""
 
-from dataclasses import dataclass
 from math import inf
 from typing import Any, Literal, get_args
 
 from rdn.errors import InputError, check_choice
 from rdn.io.files import as_paths
-from rdn.options.shared import (
-    ClassColumn,
-    Cleaning,
-    MatrixOptions,
-    Options,
-    Paths,
-    Threads,
-)
+from rdn.options.shared import ClassColumn, Cleaning, MatrixOptions, Options, Paths, Threads
 from rdn.parameters import Value, option, values_of
 from rdn.paths import StrPath
 
@@ -26,7 +18,6 @@ def _of_barghash(default: Value, text: str, metavar: str | None = "X") -> Value:
     return option(default, f"{text} It implies --barghash.", metavar, implies="barghash")
 
 
-@dataclass(frozen=True, kw_only=True)
 class BarghashTests(Options):
     """The flow of Barghash et al. Tests that are joined by ``+`` must all agree on a value."""
 
@@ -74,7 +65,6 @@ class BarghashTests(Options):
                 raise InputError(f"{name} must be above 0{limit}")
 
 
-@dataclass(frozen=True, kw_only=True)
 class KeepRules(Options):
     """When other outlier genes are a reason to keep one."""
 
@@ -103,7 +93,6 @@ class KeepRules(Options):
         check_choice("measure", self.measure, get_args(Measure))
 
 
-@dataclass(frozen=True, kw_only=True)
 class FunctionSources(Options):
     """Where the genes' functions come from."""
 
@@ -128,7 +117,6 @@ class FunctionSources(Options):
             )
 
 
-@dataclass(frozen=True, kw_only=True)
 class GeneOptions(Threads, KeepRules, BarghashTests, FunctionSources):
     fdr: float = option(0.05, "The false discovery rate over genes.", "X")
     barghash: bool = option(
@@ -152,7 +140,6 @@ class GeneOptions(Threads, KeepRules, BarghashTests, FunctionSources):
         return {"barghash": self.barghash} | test | values_of(KeepRules, self)
 
 
-@dataclass(frozen=True, kw_only=True)
 class GenesCommand(GeneOptions, Cleaning, ClassColumn, MatrixOptions):
     @property
     def sources(self) -> list[Any]:

@@ -1,6 +1,5 @@
 """The options of the search for outlier samples."""
 
-from dataclasses import dataclass
 from typing import Literal, get_args
 
 from rdn.errors import InputError, check_choice
@@ -10,7 +9,6 @@ from rdn.parameters import option
 Rule = Literal["auto", "silhouette"]
 
 
-@dataclass(frozen=True, kw_only=True)
 class SampleOptions(Options):
     threshold: float = option(5.0, "The outlier score above which a sample is an outlier.", "Z")
     rule: Rule = option(
@@ -35,7 +33,6 @@ class SampleOptions(Options):
             )
 
 
-@dataclass(frozen=True, kw_only=True)
 class SamplesCommand(SampleOptions, Cleaning, ClassColumn, MatrixOptions):
     figures: bool = option(
         True, "Draw the tree, the silhouettes and the principal components as PNG files."

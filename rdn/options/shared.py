@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Literal, Union
+from typing import TYPE_CHECKING, Any, Literal, Union, dataclass_transform
 
 from rdn.errors import InputError
 from rdn.parameters import argument, option
@@ -18,13 +18,18 @@ MatrixSource = Union[StrPath, "DataFrame", "AnnData"]
 DataKind = Literal["auto", "log", "log10", "ln", "counts", "linear", "methylation", "logit"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+@dataclass(frozen=True)
 class Options:
+    """Every subclass is a frozen dataclass, whose fields are keywords unless it says otherwise."""
+
+    def __init_subclass__(cls, kw_only: bool = True) -> None:
+        dataclass(frozen=True, kw_only=kw_only)(cls)
+
     def __post_init__(self) -> None:
         """Each part checks its own options, and then lets the other parts check theirs."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class Output(Options):
     out: StrPath | None = option(
         None,
@@ -37,7 +42,6 @@ class Output(Options):
     verbose: bool = option(False, "Also print the notes that only explain, which the record has.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Sheet(Options):
     samples: TableSource | None = option(
         None,
@@ -50,7 +54,6 @@ class Sheet(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ClassColumn(Options):
     class_column: str | None = option(
         None,
@@ -61,19 +64,16 @@ class ClassColumn(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class Annotation(Options):
     annotation: StrPath | None = option(
         None, "A table of each row's gene symbol or Entrez id.", "TABLE"
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class Threads(Options):
     threads: int | None = option(None, "How many threads to use. By default, one per core.", "N")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Orientation(Options):
     transpose: bool = option(False, "The samples are the rows of the matrix.")
     id_column: str | None = option(
@@ -81,8 +81,7 @@ class Orientation(Options):
     )
 
 
-@dataclass(frozen=True)
-class MatrixOptions(Annotation, Orientation, Sheet, Output):
+class MatrixOptions(Annotation, Orientation, Sheet, Output, kw_only=False):
     matrix: MatrixSource = argument(
         "A matrix with a row per gene, in any common format, or the folder of a result.",
         "MATRIX",
@@ -98,7 +97,6 @@ class MatrixOptions(Annotation, Orientation, Sheet, Output):
         return [self.matrix, self.samples, self.exclude, self.annotation]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Cleaning(Output):
     clean: bool = option(False, "Also write the matrix without what is marked for removal.")
 
