@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rdn.errors import InputError, check_choice
-from rdn.figures._draw import draw, sample_style
+from rdn.figures._draw import SampleStyle, draw
 from rdn.figures._parameters import Panels, Result, as_matrix, documented
 from rdn.plots import corrections, quality
 from rdn.plots.colours import BY_VERDICT
@@ -22,7 +22,7 @@ def measure(
     if not (measured := quality.measures(found)):
         raise InputError("this result has no quality measures")
     check_choice("measure", name, measured)
-    return draw([quality.measure(found, name)], ax, sample_style(found, colour, BY_VERDICT))
+    return draw([quality.measure(found, name)], ax, SampleStyle(found, colour or BY_VERDICT))
 
 
 @documented
@@ -82,7 +82,7 @@ def dinucleotides(result: Result, *, colour: str | None = None, ax: Panels = Non
     found = as_matrix(result)
     if not (plots := corrections.dinucleotides(found)):
         raise InputError("this result has no sequence weights")
-    return draw(plots, ax, sample_style(found, colour, BY_VERDICT), columns=1, panel_size=(9, 2.8))
+    return draw(plots, ax, SampleStyle(found, colour or BY_VERDICT), columns=1, panel_size=(9, 2.8))
 
 
 @documented
@@ -98,16 +98,16 @@ def spike_ins(result: Result, *, colour: str | None = None, ax: Axes | None = No
     """Expression against known concentration, with a line of slope 1."""
     found = as_matrix(result)
     need(found.uns, "spike_ins", "spike-ins")
-    return draw([corrections.spike_ins(found)], ax, sample_style(found, colour, BY_VERDICT))
+    return draw([corrections.spike_ins(found)], ax, SampleStyle(found, colour or BY_VERDICT))
 
 
 def _boxes(result: Result, kind: str, what: str, colour: str | None, ax: Panels) -> Figure:
     found = as_matrix(result)
     need(found.obsm, kind, what)
-    return draw([quality.boxes(found, kind)], ax, sample_style(found, colour, BY_VERDICT))
+    return draw([quality.boxes(found, kind)], ax, SampleStyle(found, colour or BY_VERDICT))
 
 
 def _curves(result: Result, kind: str, what: str, colour: str | None, ax: Panels) -> Figure:
     found = as_matrix(result)
     need(found.obsm, f"{kind}_before", what)
-    return draw(corrections.curves(found, kind), ax, sample_style(found, colour, BY_VERDICT))
+    return draw(corrections.curves(found, kind), ax, SampleStyle(found, colour or BY_VERDICT))

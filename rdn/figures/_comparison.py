@@ -1,6 +1,7 @@
 """Figures of changed genes, from `rdn.compare` or `rdn.run`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,10 +9,11 @@ from matplotlib.figure import Figure
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.errors import InputError
-from rdn.figures._draw import draw, sample_style
+from rdn.figures._draw import SampleStyle, draw
 from rdn.figures._parameters import Result, as_matrix, documented
 from rdn.plots import comparison, gene_sets
 from rdn.plots.colours import BY_CLASS, colouring
+from rdn.plots.comparison import ContrastRows
 
 
 @documented
@@ -53,8 +55,7 @@ def heatmap(
     ax: Axes | None = None,
 ) -> Figure:
     """A contrast's top genes in every sample, each scaled to its own mean and spread."""
-    found, chosen = _chosen(result, contrast)
-    return _draw_heatmap(found, chosen, chosen, genes, bars, ax)
+    return _heatmap(*_chosen(result, contrast), None, genes, bars, ax)
 
 
 @documented
@@ -68,9 +69,7 @@ def set_heatmap(
     ax: Axes | None = None,
 ) -> Figure:
     """A gene set's genes in every sample, each scaled to its own mean and spread."""
-    found, chosen = _chosen(result, contrast)
-    own = gene_sets.genes_of_set(found, chosen, gene_set)
-    return _draw_heatmap(found, chosen, own, genes, bars, ax)
+    return _heatmap(*_chosen(result, contrast), gene_set, genes, bars, ax)
 
 
 @documented
@@ -81,26 +80,25 @@ def set_volcano(
     return draw([gene_sets.set_volcano(*_chosen(result, contrast), gene_set)], ax)
 
 
-def _draw_heatmap(
+def _heatmap(
     found: AnnotatedMatrix,
-    contrast: comparison.ContrastRows,
-    own: comparison.ContrastRows,
+    contrast: ContrastRows,
+    gene_set: str | None,
     count: int,
     bars: str | Sequence[str],
     ax: Axes | None,
 ) -> Figure:
+    own = contrast if gene_set is None else gene_sets.genes_of_set(found, contrast, gene_set)
     if not (count := min(count, len(own.rows))) > 0:
         raise InputError("a heatmap needs at least one gene")
     defaults = (found.uns["contrasts"].set_index("contrast").column[contrast.name], *BY_CLASS)
-    names: Sequence[str | None] = [bars] if isinstance(bars, str) else list(bars) or [None]
-    plot = gene_sets.heatmap(found, own, count, [colouring(found, k, defaults) for k in names])
+    names: list[Any] = [bars] if isinstance(bars, str) else [*bars] or [defaults]
+    plot = gene_sets.heatmap(found, own, count, [colouring(found, each) for each in names])
     size = min(4 + found.n_obs / 7, 16), 2.5 + 0.13 * (count + len(names))
-    return draw([plot], ax, sample_style(found, None, ()), panel_size=size)
+    return draw([plot], ax, SampleStyle(found), panel_size=size)
 
 
-def _chosen(
-    result: Result, contrast: str | None
-) -> tuple[AnnotatedMatrix, comparison.ContrastRows]:
+def _chosen(result: Result, contrast: str | None) -> tuple[AnnotatedMatrix, ContrastRows]:
     found = as_matrix(result)
     if isinstance(result, pd.DataFrame) and "contrast" in result:  # Its rows are those to draw.
         chosen = comparison.find_contrast(found, contrast or next(iter(result.contrast), None))

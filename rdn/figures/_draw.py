@@ -1,29 +1,27 @@
 """Drawing a `Plot` with matplotlib."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.colors import Colormap, LinearSegmentedColormap, Normalize, to_rgba_array
+from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
 from rdn.annotated import AnnotatedMatrix
-from rdn.arrays import Floats, Strings
+from rdn.arrays import Floats
 from rdn.errors import InputError
 from rdn.figures._labels import TICK_SIZE, PointNames, SampleTicks, literal, spaced
 from rdn.figures._parameters import Panels
-from rdn.plots.colours import RISING, UNKNOWN, Colouring, colouring
-from rdn.plots.description import INK, MAX_LABELS, PALE, Image, Plot, Series, line
+from rdn.plots.colours import INK, PALE, RISING, UNKNOWN, colouring
+from rdn.plots.description import MAX_LABELS, Image, Plot, Series, line
 from rdn.plots.parts import flags
 
 _FLAG_MARKERS = {"ok": "o", "outlier": "X", "mislabeled": "D"}
@@ -48,38 +46,20 @@ class NotebookFigure(Figure):
         return buffer.getvalue()
 
 
-@dataclass(frozen=True)
 class SampleStyle:
-    """How each sample appears."""
+    """How each sample appears. `colour` is as `colouring` takes it."""
 
-    names: list[str]
-    flags: Strings
-    colouring: Colouring
-
-    @cached_property
-    def scale(self) -> ScalarMappable | None:
-        if (numbers := self.colouring.numbers) is None:
-            return None
-        low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
-        return ScalarMappable(Normalize(low, high), _shades(RISING))
-
-    @cached_property
-    def colours(self) -> Floats:
-        """(samples, 4)"""
-        if self.scale is None or self.colouring.numbers is None:
-            return to_rgba_array(self.colouring.colours)[self.colouring.groups]
-        return self.scale.to_rgba(self.colouring.numbers)
+    def __init__(self, result: AnnotatedMatrix, colour: str | tuple[str, ...] = ()) -> None:
+        self.names, self.flags = result.obs_names.tolist(), flags(result)
+        self.colouring = colouring(result, colour)
+        self.colours = to_rgba_array(self.colouring.colours)[self.colouring.groups]
+        self.scale = None
+        if (numbers := self.colouring.numbers) is not None:
+            self.scale = _scale(RISING, (float(np.nanmin(numbers)), float(np.nanmax(numbers))))
+            self.colours = self.scale.to_rgba(numbers)
 
 
-def sample_style(
-    result: AnnotatedMatrix, colour: str | None, defaults: tuple[str, ...]
-) -> SampleStyle:
-    return SampleStyle(
-        result.obs_names.tolist(), flags(result), colouring(result, colour, defaults)
-    )
-
-
-_NO_SAMPLES = SampleStyle([], np.array([], str), Colouring("", [], [], np.array([], int)))
+_NO_SAMPLES = SampleStyle(AnnotatedMatrix(np.empty((0, 0)), pd.DataFrame(), pd.DataFrame()))
 
 
 def draw(
@@ -168,13 +148,14 @@ def _figure_of(axes: Axes) -> Figure:
     return figure
 
 
-def _shades(colours: Sequence[str]) -> Colormap:
-    return LinearSegmentedColormap.from_list("", list(colours)).with_extremes(bad=UNKNOWN)
+def _scale(colours: Sequence[str], span: tuple[float, float]) -> ScalarMappable:
+    shades = LinearSegmentedColormap.from_list("", list(colours)).with_extremes(bad=UNKNOWN)
+    return ScalarMappable(Normalize(*span), shades)
 
 
 def _draw_image(axes: Axes, image: Image, *, is_table: bool) -> None:
-    low, high = image.span
-    axes.imshow(image.values, _shades(image.colours), vmin=low, vmax=high)
+    scale = _scale(image.colours, image.span)
+    axes.imshow(image.values, scale.cmap, vmin=image.span[0], vmax=image.span[1])
     axes.set(xticks=[], yticks=[], aspect="auto" if is_table else "equal")
     for row, texts in enumerate(image.cell_texts):
         for column, text in enumerate(texts):
@@ -298,7 +279,7 @@ def _add_legend(
 
 def _add_colour_bar(panels: list[Axes], plots: Sequence[Plot], style: SampleStyle) -> None:
     if image := plots[0].image:
-        scale, title = ScalarMappable(Normalize(*image.span), _shades(image.colours)), image.title
+        scale, title = _scale(image.colours, image.span), image.title
     elif style.scale is not None and _colours_samples(plots):
         scale, title = style.scale, style.colouring.name
     else:

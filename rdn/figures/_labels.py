@@ -12,7 +12,7 @@ from matplotlib.ticker import Locator
 from matplotlib.transforms import Bbox, IdentityTransform
 
 from rdn.arrays import Bools, Floats, Ints
-from rdn.plots.description import GREY
+from rdn.plots.colours import GREY
 
 TICK_SIZE = 7  # points
 _GAPS = (6, 14, 24, 36, 50, 66, 84)  # points between a mark and its name

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rdn.errors import InputError
-from rdn.figures._draw import draw, draw_circular, sample_style
+from rdn.figures._draw import SampleStyle, draw, draw_circular
 from rdn.figures._parameters import Result, as_matrix, documented
 from rdn.plots import genes, samples
 from rdn.plots.colours import BY_CLASS, BY_CLASS_OR_VERDICT
@@ -25,7 +25,7 @@ def pca(
     most = samples.most_components(found)
     if np.shape(components) != (2,) or not all(each in range(1, most + 1) for each in components):
         raise InputError(f"components must be two numbers from 1 to {most}")
-    return draw(samples.pca(found, components), ax, sample_style(found, colour, BY_CLASS))
+    return draw(samples.pca(found, components), ax, SampleStyle(found, colour or BY_CLASS))
 
 
 @documented
@@ -34,7 +34,7 @@ def dendrogram(
 ) -> Figure:
     """The samples' tree by average linkage, and the height at which the search cut it."""
     found = as_matrix(result)
-    plot, style = samples.dendrogram(found), sample_style(found, colour, BY_CLASS)
+    plot, style = samples.dendrogram(found), SampleStyle(found, colour or BY_CLASS)
     return draw_circular(plot, ax, style) if circular else draw([plot], ax, style)
 
 
@@ -43,7 +43,7 @@ def silhouettes(result: Result, *, colour: str | None = None, ax: Axes | None = 
     """How well each sample fitted its class in the search, or without classes its cluster."""
     found = as_matrix(result)
     need(found.uns, "samples", "search for outlier samples")
-    return draw([samples.silhouettes_as_judged(found)], ax, sample_style(found, colour, BY_CLASS))
+    return draw([samples.silhouettes_as_judged(found)], ax, SampleStyle(found, colour or BY_CLASS))
 
 
 @documented
@@ -52,9 +52,8 @@ def outlier_scores(result: Result, *, colour: str | None = None, ax: Axes | None
     found = as_matrix(result)
     need(found.uns, "samples", "search for outlier samples")
     scores, threshold = found.obs.outlier_score.to_numpy(), found.uns["samples"]["threshold"]
-    return draw(
-        [samples.outlier_scores(scores, threshold)], ax, sample_style(found, colour, BY_CLASS)
-    )
+    plot = samples.outlier_scores(scores, threshold)
+    return draw([plot], ax, SampleStyle(found, colour or BY_CLASS))
 
 
 @documented
@@ -64,5 +63,5 @@ def gene(result: Result, name: str, *, colour: str | None = None, ax: Axes | Non
     The samples stand in the order of their colours.
     """
     found = as_matrix(result)
-    style = sample_style(found, colour, BY_CLASS_OR_VERDICT)
+    style = SampleStyle(found, colour or BY_CLASS_OR_VERDICT)
     return draw([genes.gene(found, find_gene(found, name), style.colouring)], ax, style)

@@ -11,17 +11,10 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints
 from rdn.errors import check_choice
 from rdn.io.tables.columns import as_adjusted, has_labels, labels_of, without_stray_words
-from rdn.plots.description import BLUE, GREY, ORANGE, RED
-from rdn.plots.parts import (
-    as_plotted,
-    column_words,
-    flags,
-    gene_title,
-    genes_named,
-    has_verdicts,
-    text,
-)
+from rdn.plots import parts
 
+INK, GREY, PALE = "#39424e", "#9aa8b8", "#e6e9ed"
+RED, ORANGE, BLUE = "#c8322b", "#e08a00", "#0072b2"
 UNKNOWN = "#c9ced4"
 FLAGS = {"ok": GREY, "outlier": RED, "mislabeled": ORANGE}
 GROUPS = (
@@ -62,35 +55,35 @@ def page_colourings(result: AnnotatedMatrix) -> list[Colouring]:
     measures = [name for name in _OFFERED_MEASURES if name in obs and obs[name].nunique() > 1]
     given = ["class", *result.uns.get("sheet_columns", []), *design, *measures]
     offered = {
-        (words := column_words(result, name)): replace(_by_values(obs[name]), name=words)
+        (words := parts.column_words(result, name)): replace(_by_values(obs[name]), name=words)
         for name in given
         if name in obs and _makes_groups(obs[name])
     }
     return list((offered | derived).values()) or [_plain(result)]
 
 
-def colouring(result: AnnotatedMatrix, name: str | None, defaults: tuple[str, ...]) -> Colouring:
-    """By a column of ``obs`` or a gene, or else by the first of `defaults` that `result` has."""
+def colouring(result: AnnotatedMatrix, wanted: str | tuple[str, ...] = ()) -> Colouring:
+    """By a column of ``obs`` or a gene, or by the first of several columns that `result` has."""
     derived = _derived(result)
     known = dict.fromkeys([*derived, *result.obs.columns])
-    name = name or next((each for each in defaults if each in known), None)
+    name = wanted if isinstance(wanted, str) else next((k for k in wanted if k in known), None)
     if name is None:
         return _plain(result)
-    if name not in known and (genes := genes_named(result, name)):
-        values = as_plotted(result, result.X[:, genes[0]])
-        return _by_values(pd.Series(values, name=gene_title(result, genes[0])))
+    if name not in known and (genes := parts.genes_named(result, name)):
+        values = parts.as_plotted(result, result.X[:, genes[0]])
+        return _by_values(pd.Series(values, name=parts.gene_title(result, genes[0])))
     check_choice("colour", name, known)
     return derived.get(name) or _by_values(result.obs[name])
 
 
 def _derived(result: AnnotatedMatrix) -> dict[str, Colouring]:
     obs, found = result.obs, []
-    if has_verdicts(result):
+    if parts.has_verdicts(result):
         found.append(Colouring("verdict", [*_VERDICTS], [*_VERDICTS.values()], gravity(obs)))
-    if "scan_date" in obs and (dates := text(obs.scan_date)).ne("").any():
+    if "scan_date" in obs and (dates := parts.text(obs.scan_date)).ne("").any():
         found.append(_by_day(dates.str[:10]))
     if "samples" in result.uns:
-        groups = pd.Index([*FLAGS]).get_indexer(pd.Index(flags(result)))
+        groups = pd.Index([*FLAGS]).get_indexer(pd.Index(parts.flags(result)))
         found.append(Colouring("flag", [*FLAGS], [*FLAGS.values()], groups))
         found.append(by_cluster(obs.cluster.to_numpy()))
     return {each.name: each for each in found}
@@ -116,7 +109,7 @@ def _makes_groups(column: pd.Series) -> bool:
 def gravity(obs: pd.DataFrame) -> Ints:
     """From 0 for a good array to 3 for one to drop."""
     return np.select(
-        [obs.action == "drop", obs.action == "check", text(obs.cause) != ""], [3, 2, 1]
+        [obs.action == "drop", obs.action == "check", parts.text(obs.cause) != ""], [3, 2, 1]
     )
 
 
@@ -129,7 +122,7 @@ def by_cluster(clusters: Ints) -> Colouring:
 
 def by_groups(result: AnnotatedMatrix, members: pd.DataFrame) -> Colouring:
     """By the groups of a contrast, from the reference to the test group."""
-    labels = text(members.set_index("sample").group)
+    labels = parts.text(members.set_index("sample").group)
     found = _by_label("group", labels.reindex(result.obs_names, fill_value=""), [*labels[::-1]])
     return replace(found, labels=[*found.labels[:-1], "other"])
 
@@ -145,13 +138,13 @@ def _by_values(column: pd.Series) -> Colouring:
     words = dict(zip(distinct, _distinct_words(distinct), strict=True))
     if len(distinct) <= min(_MAX_CODES, max(is_known.sum() / 2, 1)):
         return _by_label(name, pd.Series(numbers).map(words).fillna(""), [*words.values()])
-    return _by_range(name, pd.Series(numbers), words, numbers)
+    return replace(_by_range(pd.Series(numbers, name=name), words), numbers=numbers)
 
 
 def _distinct_words(numbers: Floats) -> list[str]:
     """With as few digits as tell the ends of ranges apart, and at least three."""
-    parts = np.array_split(numbers, min(len(RISING), len(numbers)))
-    telling = np.unique([part[[0, -1]] for part in parts])  # all of them, if they are few
+    ranges = np.array_split(numbers, min(len(RISING), len(numbers)))
+    telling = np.unique([each[[0, -1]] for each in ranges])  # all of them, if they are few
     digits = max(3, len(f"{np.abs(numbers).max():.0f}"))
     while len({f"{each:.{digits}g}" for each in telling}) < len(telling):
         digits += 1
@@ -161,7 +154,7 @@ def _distinct_words(numbers: Floats) -> list[str]:
 def _by_day(days: pd.Series) -> Colouring:
     known = sorted(set(days) - {""})
     if len(known) > _MAX_CODES:
-        return _by_range("scan day", days, dict(zip(known, known, strict=True)))
+        return _by_range(days.rename("scan day"), dict(zip(known, known, strict=True)))
     return _by_label("scan day", days, known)
 
 
@@ -186,16 +179,11 @@ def _by_label(name: str, labels: pd.Series, order: list[str]) -> Colouring:
     return Colouring(name, [*own, rest], [*GROUPS[: len(own)], UNKNOWN], groups)
 
 
-def _by_range(
-    name: str,
-    values: pd.Series,
-    words: dict[float, str] | dict[str, str],
-    numbers: Floats | None = None,
-) -> Colouring:
+def _by_range(values: pd.Series, words: dict[float, str] | dict[str, str]) -> Colouring:
     """`words` has a label for each value that occurs, in rising order."""
-    ordered = np.array(list(words.values()))
-    parts = np.array_split(np.arange(len(words)), min(len(RISING), len(words)))
-    labels = [" to ".join(dict.fromkeys(ordered[part[[0, -1]]])) for part in parts]
-    step_of = np.repeat(np.arange(len(parts) + 1), [*map(len, parts), 1])
-    groups = step_of[pd.Index(list(words)).get_indexer(pd.Index(values))]
-    return Colouring(name, [*labels, "unknown"], [*RISING[: len(parts)], UNKNOWN], groups, numbers)
+    ranges = np.array_split(list(words.values()), min(len(RISING), len(words)))
+    labels = [" to ".join(dict.fromkeys(each[[0, -1]])) for each in ranges]
+    range_of = np.repeat(np.arange(len(ranges) + 1), [*map(len, ranges), 1])
+    groups = range_of[pd.Index(list(words)).get_indexer(pd.Index(values))]
+    colours = [*RISING[: len(ranges)], UNKNOWN]
+    return Colouring(str(values.name), [*labels, "unknown"], colours, groups)

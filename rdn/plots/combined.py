@@ -3,8 +3,8 @@
 import numpy as np
 
 from rdn.annotated import AnnotatedMatrix
-from rdn.plots.colours import BLUE_TO_RED
-from rdn.plots.description import GREY, INK, RED, Axis, Image, Plot, Series, line, named_axis
+from rdn.plots.colours import BLUE_TO_RED, GREY, INK, RED
+from rdn.plots.description import Axis, Image, Plot, Series, line, named_axis
 from rdn.plots.parts import need
 
 _REACH = 1.96  # standard errors, of a study's interval

@@ -1,7 +1,5 @@
 """Figures of a comparison between groups, and of what else drives the study."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,18 +8,8 @@ import pandas as pd
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Bools, Floats, Ints
 from rdn.errors import InputError, check_choice
-from rdn.plots.colours import WHITE_TO_BLUE
-from rdn.plots.description import (
-    BLUE,
-    GREY,
-    RED,
-    Axis,
-    Image,
-    Plot,
-    Series,
-    evidence,
-    named_axis,
-)
+from rdn.plots.colours import BLUE, GREY, RED, WHITE_TO_BLUE
+from rdn.plots.description import Axis, Image, Plot, Series, evidence, named_axis
 from rdn.plots.parts import column_words, gene_labels, need, unit
 from rdn.structure.distances import distances, principal_components
 
@@ -41,16 +29,12 @@ class ContrastRows:
     def __getitem__(self, column: str) -> Floats:
         return self.rows[column].to_numpy(float)
 
-    def has(self, column: str) -> bool:
-        """An F-test has no fold changes, and a design without replicates no p-values."""
-        return bool(self.rows[column].notna().any())
-
     @property
     def is_counted(self) -> Bools:
         """Whether each gene is detected, where that is known."""
         return np.broadcast_to(self.rows.get("detected", True), len(self.rows))
 
-    def of_genes(self, names: pd.Index) -> ContrastRows:
+    def of_genes(self, names: pd.Index) -> "ContrastRows":
         chosen = self.rows.gene.isin(names).to_numpy()
         return ContrastRows(self.name, self.rows[chosen], self.columns[chosen])
 
@@ -82,9 +66,9 @@ def change_title(result: AnnotatedMatrix) -> str:
 def _need(contrast: ContrastRows, *columns: str) -> None:
     if contrast.rows.empty:
         raise InputError(f"this result has no genes of {contrast.name}")
-    if "logFC" in columns and not contrast.has("logFC"):
+    if "logFC" in columns and np.isnan(contrast["logFC"]).all():  # as in an F-test
         raise InputError(f"{contrast.name} has no fold changes; compare two of its groups")
-    if "P.Value" in columns and not contrast.has("P.Value"):
+    if "P.Value" in columns and np.isnan(contrast["P.Value"]).all():
         raise InputError(f"{contrast.name} has no p-values, which need replicates")
 
 

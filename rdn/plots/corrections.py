@@ -6,7 +6,8 @@ import pandas as pd
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints
 from rdn.chip import dna
-from rdn.plots.description import BLUE, INK, Axis, Plot, Series, line
+from rdn.plots.colours import BLUE, INK
+from rdn.plots.description import Axis, Plot, Series, line
 
 _RATIO = "log2 ratio to the reference"
 _TRIVIAL_RATIO = 0.1  # The axis spans at least this, lest noise look like an effect.

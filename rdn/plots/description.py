@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints
+from rdn.plots.colours import INK
+from rdn.plots.parts import is_dropped
 
-INK, GREY, PALE = "#39424e", "#9aa8b8", "#e6e9ed"
-RED, ORANGE, BLUE = "#c8322b", "#e08a00", "#0072b2"
 MAX_LABELS = 15
 
 
@@ -75,15 +77,18 @@ def named_axis(names: Sequence[str], title: str = "") -> Axis:
     return Axis(title, ticks=list(enumerate(names)))
 
 
-def line(
-    x: Sequence[float] | Floats | Ints,
-    y: Sequence[float] | Floats | Ints,
-    colour: str = INK,
-    label: str = "",
-) -> Series:
+def line(x: ArrayLike, y: ArrayLike, colour: str = INK, label: str = "") -> Series:
     return Series("lines", np.asarray(x, float), np.array([y], float), colour=colour, label=label)
 
 
-def evidence(p_values: Floats) -> Floats:
+def frames(result: AnnotatedMatrix, x: Floats | Ints, y: Floats) -> Series:
+    """Around the samples that a figure shows although the tests have not used them."""
+    is_unweighted = np.isnan(np.asarray(result.obs.get("compare_weight", 1), float))
+    framed = np.flatnonzero(is_dropped(result) | is_unweighted)
+    label = "to drop" if is_dropped(result)[framed].all() else "not in the comparison"
+    return Series("frames", x[framed], y[framed], framed, INK, label=label)
+
+
+def evidence(p_values: ArrayLike) -> Floats:
     """-log10 p, which is finite even where p has been rounded to 0."""
     return -np.log10(np.maximum(np.asarray(p_values, float), 1e-300))

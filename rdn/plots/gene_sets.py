@@ -11,10 +11,10 @@ import pandas as pd
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Ints
 from rdn.errors import InputError
-from rdn.plots.colours import BLUE_TO_RED, GROUPS, Colouring
+from rdn.plots.colours import BLUE_TO_RED, GREY, GROUPS, ORANGE, Colouring
 from rdn.plots.comparison import ContrastRows, volcano
-from rdn.plots.description import GREY, ORANGE, Axis, Image, Plot, Series, evidence, sample_axis
-from rdn.plots.parts import frames, gene_labels, is_dropped, need
+from rdn.plots.description import Axis, Image, Plot, Series, evidence, frames, sample_axis
+from rdn.plots.parts import gene_labels, is_dropped, need
 
 HEATMAP_ROWS = 40
 _NAMED_GENES = 10

@@ -7,9 +7,9 @@ import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints
-from rdn.plots.colours import Colouring
-from rdn.plots.description import INK, ORANGE, RED, Axis, Plot, Series, sample_axis
-from rdn.plots.parts import as_plotted, columns_of, frames, gene_names, gene_title, unit
+from rdn.plots.colours import INK, ORANGE, RED, Colouring
+from rdn.plots.description import Axis, Plot, Series, frames, sample_axis
+from rdn.plots.parts import as_plotted, columns_of, gene_names, gene_title, unit
 
 
 def outlier_columns(result: AnnotatedMatrix, genes: pd.DataFrame) -> Ints:

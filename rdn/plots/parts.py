@@ -9,7 +9,6 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Bools, Floats, Ints, Strings
 from rdn.errors import InputError
 from rdn.normalization.quality.measures import MEASURES
-from rdn.plots.description import INK, Series
 from rdn.structure import participation
 
 _UNITS = {
@@ -47,14 +46,6 @@ def is_dropped(result: AnnotatedMatrix) -> Bools:
     if not participation.has_verdicts(result.obs):
         return np.zeros(result.n_obs, bool)
     return (result.obs.action == "drop").to_numpy()
-
-
-def frames(result: AnnotatedMatrix, x: Floats | Ints, y: Floats) -> Series:
-    """Around the samples that a figure shows although the tests have not used them."""
-    is_unweighted = np.isnan(np.asarray(result.obs.get("compare_weight", 1), float))
-    framed = np.flatnonzero(is_dropped(result) | is_unweighted)
-    label = "to drop" if is_dropped(result)[framed].all() else "not in the comparison"
-    return Series("frames", x[framed], y[framed], framed, INK, label=label)
 
 
 def column_words(result: AnnotatedMatrix, name: str) -> str:

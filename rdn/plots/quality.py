@@ -7,8 +7,8 @@ import numpy as np
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Bools, Floats, Ints
 from rdn.normalization.quality.measures import MEASURES
-from rdn.plots.colours import BLUE_TO_RED, gravity
-from rdn.plots.description import INK, Axis, Image, Plot, Series, sample_axis
+from rdn.plots.colours import BLUE_TO_RED, INK, gravity
+from rdn.plots.description import Axis, Image, Plot, Series, sample_axis
 from rdn.plots.parts import has_verdicts
 
 IMAGE_RANGE = 0.5  # The log2 residual at which a chip image's colours end.

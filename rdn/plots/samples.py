@@ -9,12 +9,12 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints, blocks
 from rdn.errors import InputError
 from rdn.outliers.samples import clustering
-from rdn.plots.description import INK, Axis, Plot, Series, sample_axis
+from rdn.plots.colours import INK
+from rdn.plots.description import Axis, Plot, Series, frames, sample_axis
 from rdn.plots.parts import (
     as_plotted,
     class_numbers,
     comparable_values,
-    frames,
     is_dropped,
     is_gene,
     judged_by_class,

@@ -26,6 +26,10 @@ if TYPE_CHECKING:
     from rdn.outliers.samples.find import SampleOutliers
 
 NEAR_CALL = 0.5  # The adjusted p-value up to which a reader of the report can loosen the cut.
+SAMPLE_COLUMNS = [  # of samples.tsv, after the sample's name
+    *("flag", "silhouette", "class", "fits_class", "outlier_score", "mislabel_probability"),
+    *("cluster", "cluster_silhouette", "swapped_with", "copy_of"),
+]
 _MAX_NAMED = 3
 
 

@@ -1,10 +1,13 @@
 """From files to a table and figures: what ``rdn evaluate`` and `rdn.evaluate` both do."""
 
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any
 
 import pandas as pd
 
-from rdn.evaluation.scoring import Scores, load_truth, score_matrix, tabulate
+from rdn import figures
+from rdn.errors import InputError
+from rdn.evaluation.scoring import load_truth, score_matrix, tabulate
 from rdn.io.tables.write import write_frame
 from rdn.notes import Notes
 from rdn.options.accuracy import EvaluateOptions
@@ -13,10 +16,13 @@ from rdn.workflows.evaluation_input import labelled, load_matrices, load_set_nam
 from rdn.workflows.matrix_output import claim, open_folder, save_figures
 from rdn.workflows.outcome import make_record
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_FIGURES = ("roc", "bias", "precision", "replicates", "batch_overlap")
+_FIGURES = {  # the function of `rdn.figures` that draws each file
+    "roc": "roc",
+    "bias": "spike_in_bias",
+    "precision": "spike_in_ranks",
+    "replicates": "replicate_distances",
+    "batch_overlap": "batch_overlap",
+}
 _FILES = ("evaluation.tsv", *(f"{name}.png" for name in _FIGURES))
 
 
@@ -46,20 +52,9 @@ def evaluate_matrices(options: EvaluateOptions) -> pd.DataFrame:
             record = make_record(first.shape, settings | {"scale": options.scale}, notes)
             with folder.staging(record) as staged:
                 write_frame(staged("evaluation.tsv"), table.reset_index())
-                save_figures(staged, _draw_figures(table, list(scores.values())))
+                drawn = {}
+                for name, function in _FIGURES.items():
+                    with suppress(InputError):  # There are no results for this figure.
+                        drawn[name] = getattr(figures, function)(table)
+                save_figures(staged, drawn)
         return table
-
-
-def _draw_figures(table: pd.DataFrame, scores: list[Scores]) -> dict[str, "Figure"]:
-    """Each for which there are results."""
-    from rdn import figures
-
-    spiked = [each.spike_ins for each in scores if each.spike_ins]
-    drawn = {"replicates": figures.replicate_distances(table)}
-    if spiked:
-        drawn["bias"] = figures.spike_in_bias(table)
-    if any(each.changes for each in spiked):
-        drawn |= {"roc": figures.roc(table), "precision": figures.spike_in_ranks(table)}
-    if any(each.overlap is not None for each in scores):
-        drawn["batch_overlap"] = figures.batch_overlap(table)
-    return drawn

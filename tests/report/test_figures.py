@@ -189,7 +189,7 @@ def test_the_drivers_figure_has_the_shares_of_the_file(full_result):
 def test_a_label_keeps_its_colour_whichever_is_commonest():
     def legend(labels):
         result = of_sheet(list("abcde"), day=labels)
-        return colouring(result, "day", ()).labels[:-1]
+        return colouring(result, "day").labels[:-1]
 
     assert legend(["d10"] * 3 + ["d2"] * 2) == legend(["d10"] + ["d2"] * 4) == ["d2", "d10"]
     assert legend(pd.Categorical(list("xxxyy"), ["y", "x"])) == ["y", "x"]

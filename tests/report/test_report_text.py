@@ -130,7 +130,7 @@ def test_a_large_study_keeps_the_listed_and_the_most_variable_genes():
     values[:, 77] *= 10
     values[3, 5] = np.nan
     held = gene_values(anndata.AnnData(values), [np.array([400, 5])], room=1500)
-    assert {5, 77, 400} <= set(held.index["genes"])
+    assert {5, 77, 400} <= set(held.about["genes"])
     assert len(held.codes) <= 1500
 
 

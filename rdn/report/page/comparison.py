@@ -1,5 +1,6 @@
 """The section on changed genes: one table for all contrasts, and each one's figures."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -7,28 +8,17 @@ import numpy as np
 import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
+from rdn.errors import InputError
 from rdn.plots import comparison
 from rdn.plots.colours import by_groups
 from rdn.plots.description import Plot, Series
 from rdn.plots.parts import has_verdicts, text
-from rdn.report.page.tables import NUMBER_SIZE, gene_table
+from rdn.report.page.tables import NUMBER_SIZE, gene_table, headed
 
 _CHARACTERS = (5_000_000, 15_000_000)  # The table gets more than the first only for changed genes.
 _SPARE_ROWS = 20_000
 _GRID = (200, 120)  # A cell is about as large as a point.
-_HEADINGS = {
-    "gene": "Gene",
-    "symbol": "Symbol",
-    "logFC": "log2 fold change",
-    "bound": "Bound",
-    "CI.L": "95% from",
-    "CI.R": "to",
-    "AveExpr": "Average",
-    "F": "F",
-    "P.Value": "p",
-    "adj.P.Val": "Adjusted p",
-    "detected": "Detected",
-}
+_SHOWN = "gene symbol logFC bound CI.L CI.R AveExpr F P.Value adj.P.Val detected"
 
 
 def section(result: AnnotatedMatrix) -> dict[str, Any]:
@@ -42,7 +32,7 @@ def section(result: AnnotatedMatrix) -> dict[str, Any]:
     order = np.lexsort((ranks, ~is_changed))
     frame, columns = frame.iloc[order], np.concatenate([each.columns for each in contrasts])[order]
     room = np.clip((is_changed.sum() + _SPARE_ROWS) * frame.shape[1] * NUMBER_SIZE, *_CHARACTERS)
-    headings = _HEADINGS | {"logFC": comparison.change_title(result)}
+    headings = headed(_SHOWN, logFC=comparison.change_title(result))
     table = gene_table(result, frame, headings, columns, room)
     omitted = frame.iloc[len(table["genes"]) :].groupby("contrast", observed=True)
     about = result.uns["contrasts"].set_index("contrast")
@@ -90,23 +80,16 @@ def _members(result: AnnotatedMatrix, contrast: str) -> pd.DataFrame:
 
 
 def _plots(result: AnnotatedMatrix, contrast: comparison.ContrastRows) -> dict[str, Plot]:
-    has_changes, has_tests = contrast.has("logFC"), contrast.has("P.Value")
-    wanted = {
-        "volcano": (comparison.volcano, has_changes and has_tests),
-        "ma": (comparison.ma, has_changes),
-        "p_values": (comparison.p_values, has_tests),
-    }
-    return {
-        name: _thinned(describe(result, contrast))
-        for name, (describe, is_possible) in wanted.items()
-        if is_possible
-    }
+    plots = {}
+    for describe in (comparison.volcano, comparison.ma, comparison.p_values):
+        with suppress(InputError):  # The contrast has no fold changes, or no p-values.
+            plots[describe.__name__] = _thinned(describe(result, contrast))
+    return plots
 
 
 def _thinned(plot: Plot) -> Plot:
     """Without the points that others cover, since a browser cannot draw 50,000 quickly."""
-    clouds = [each for each in plot.series if each.genes is not None]
-    if not clouds:
+    if not (clouds := [each for each in plot.series if each.genes is not None]):
         return plot
     x, y = (np.concatenate([getattr(each, axis) for each in clouds]) for axis in "xy")
     if not (is_known := np.isfinite(x + y)).any():

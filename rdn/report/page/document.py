@@ -21,8 +21,8 @@ from rdn.plots.comparison import adjustment, drivers
 from rdn.plots.description import Plot
 from rdn.plots.parts import column_words, has_verdicts
 from rdn.report.content import NEAR_CALL
-from rdn.report.page import combined, comparison, gene_sets, summary, tables
-from rdn.report.page.encoding import Verbatim, to_json
+from rdn.report.page import comparison, gene_sets, summary, tables
+from rdn.report.page.encoding import to_json
 from rdn.report.page.gallery import gallery
 from rdn.report.page.gene_values import gene_list, gene_values
 from rdn.report.page.methods import describe_methods
@@ -58,13 +58,13 @@ def write_report(path: Path, result: "AnnotatedMatrix | AnnData", *, title: str)
         result,
         title=title,
         data=data,
-        genes_held=len(values.index["genes"]),
+        genes_held=len(values.about["genes"]),
         hashes=[b64encode(sha256(script).digest()).decode() for script in scripts],
     )
     # As bytes and in parts, since joining and encoding so much text would take most of the time.
     with Path(path).open("wb") as page:
         page.write(markup.encode(errors="backslashreplace"))
-        blocks = {"data": encoded, "value-index": to_json(values.index), "values": values.codes}
+        blocks = {"data": encoded, "value-index": to_json(values.about), "values": values.codes}
         for name, block in blocks.items():
             page.writelines([f'<script type="text/plain" id="{name}">'.encode(), block, _END])
         for script in scripts:
@@ -93,13 +93,9 @@ def _markup(result: AnnotatedMatrix, **given: Any) -> str:
         has_dropped="drop" in list(result.obs.get("action", [])),
         has_signal="signal" in result.layers
         or result.uns.get("aberrant", {}).get("fold_change_scale") == "signal",
-        size=summary.size(result),
+        **summary.summarize(result),
         noun=summary.sample_noun(result),
         gene_noun=summary.gene_noun(result),
-        headline=summary.headline(result),
-        counts=summary.counts(result),
-        findings=summary.findings(result),
-        notes=summary.notes(result),
         methods=describe_methods(result, record),
         groups_of=partial(comparison.groups, result),
         measures=MEASURES,
@@ -114,8 +110,8 @@ def _markup(result: AnnotatedMatrix, **given: Any) -> str:
 def _data(result: AnnotatedMatrix) -> dict[str, Any]:
     names, uns = result.obs_names.tolist(), result.uns
     data: dict[str, Any] = {
-        "names": Verbatim(names),
-        "short_names": Verbatim(short_names(names)),
+        "names": names,
+        "short_names": short_names(names),
         # A page that is shared shows ranges, and not each patient's number.
         "colourings": [replace(each, numbers=None) for each in colours.page_colourings(result)],
         "plots": _plots(result),
@@ -130,7 +126,7 @@ def _data(result: AnnotatedMatrix) -> dict[str, Any]:
         "samples": (tables.samples, "samples" in uns),
         "compare": (comparison.section, "compare" in uns),
         "gene_sets": (gene_sets.section, "compare" in uns and len(uns.get("gene_sets", ()))),
-        "combined": (combined.section, "combined" in uns),
+        "combined": (tables.combined, "combined" in uns),
         "genes": (tables.outlier_genes, "genes" in uns),
         "calls": (tables.calls, "near_calls" in uns),
         "shared_states": (tables.shared_states, len(uns.get("shared_states", ()))),
@@ -140,13 +136,9 @@ def _data(result: AnnotatedMatrix) -> dict[str, Any]:
     if "image_before" in result.obsm:
         data["gallery"] = gallery(result)
     if "samples" in uns:
-        from rdn.plots.samples import distances  # Clustering is slow to import.
-        from rdn.report.page import samples
+        from rdn.report.page.samples import add_section  # Clustering is slow to import.
 
-        known = distances(result)
-        data["plots"] |= samples.plots(result, known)
-        data["cuts"] = samples.cuts(result, known)
-        data["components"] = samples.components(result, known)
+        add_section(data, result)
     return data
 
 

@@ -18,10 +18,6 @@ _DIGITS = 6  # as in the result files, and as many as a float32 always keeps
 _SHADES = 31
 
 
-class Verbatim(list[Any]):
-    """A long list that is fit for JSON as it is."""
-
-
 def to_json(data: object) -> bytes:
     """Safe inside a script element."""
     plain = json.dumps(_plain(data), separators=(",", ":"), allow_nan=False)
@@ -29,7 +25,7 @@ def to_json(data: object) -> bytes:
 
 
 def _plain(item: Any) -> Any:
-    if item is None or type(item) in (str, int, bool, Verbatim):
+    if type(item) is list and item and type(item[0]) is str:  # Lists of names are long.
         return item
     if isinstance(item, np.ndarray):
         return _packed(item if item.dtype.kind in "iu" else item.astype(np.float32))
@@ -58,7 +54,7 @@ def packed_column(column: pd.Series) -> dict[str, Any]:
         return _packed(column.to_numpy())
     if column.dtype.kind != "f":
         codes, levels = pd.factorize(column)  # What is missing gets -1.
-        return {"levels": Verbatim(["", *map(str, levels.tolist())]), "codes": codes + 1}
+        return {"levels": ["", *map(str, levels.tolist())], "codes": codes + 1}
     values = column.to_numpy(float, na_value=np.nan)
     sizes = np.abs(values, where=np.isfinite(values) & (values != 0), out=np.ones(len(values)))
     powers = np.floor(np.log10(sizes))

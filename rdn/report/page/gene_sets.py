@@ -10,19 +10,10 @@ from rdn.arrays import Ints
 from rdn.plots import comparison
 from rdn.plots.description import evidence
 from rdn.plots.gene_sets import HEATMAP_ROWS, heatmap
-from rdn.report.page.tables import plain_table
+from rdn.report.page.tables import headed, plain_table
 
 _MAX_ROWS = 6000
-_HEADINGS = {
-    "set": "Set",
-    "finding": "Finding",
-    "NGenes": "Genes",
-    "Direction": "Direction",
-    "logFC": "Mean change",
-    "P.Value": "p",
-    "adj.P.Val": "Adjusted p",
-    "genes": "Driven by",
-}
+_SHOWN = "set finding NGenes Direction logFC P.Value adj.P.Val genes"
 
 
 def section(result: AnnotatedMatrix) -> dict[str, Any]:
@@ -33,7 +24,7 @@ def section(result: AnnotatedMatrix) -> dict[str, Any]:
     numbers, names = pd.factorize(held["set"])
     columns = result.var_names.get_indexer(pd.Index(members["var_name"]))
     rows_of, contrasts = members.groupby("set", observed=True).indices, comparison.contrasts(result)
-    return plain_table(held, _HEADINGS) | {
+    return plain_table(held, headed(_SHOWN, logFC="Mean change", genes="Driven by")) | {
         "genes": numbers,  # To the page's table, a set is what a gene is elsewhere.
         "total": len(table),
         "members": [columns[rows_of[name]] for name in names],

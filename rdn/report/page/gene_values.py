@@ -2,8 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,25 +11,23 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints, blocks
 from rdn.plots import genes, parts
 from rdn.plots.colours import colouring
-from rdn.report.page.encoding import Verbatim
 
 _STEPS = 254  # of a gene's own range, each under a pixel; the byte after them means "missing"
 _BYTES_PER_GENE = 12  # its number, lowest value and step
 
 
-@dataclass(frozen=True)
-class GeneValues:
-    index: dict[str, Any]
+class GeneValues(NamedTuple):
+    about: dict[str, Any]
     codes: bytes  # in base 64, a byte for each value, sample by sample
 
 
 def gene_list(result: AnnotatedMatrix) -> dict[str, Any]:
     return {
-        "names": Verbatim(parts.gene_names(result).tolist()),
-        "symbols": Verbatim(parts.text(result.var.get("symbol", pd.Series())).tolist()),
-        "entrez": Verbatim(parts.text(result.var.get("entrez", pd.Series())).tolist()),
+        "names": parts.gene_names(result).tolist(),
+        "symbols": parts.text(result.var.get("symbol", pd.Series())).tolist(),
+        "entrez": parts.text(result.var.get("entrez", pd.Series())).tolist(),
         "preferred": np.flatnonzero(result.var.get("represents_gene", [])),
-        "plot": genes.gene(result, 0, colouring(result, None, ())) if result.n_vars else None,
+        "plot": genes.gene(result, 0, colouring(result)) if result.n_vars else None,
     }
 
 

@@ -12,7 +12,6 @@ from rdn.outliers.samples import clustering
 from rdn.outliers.samples.find import remoteness_from_clusters
 from rdn.plots import samples
 from rdn.plots.colours import by_cluster
-from rdn.plots.description import Plot
 from rdn.plots.parts import is_dropped, judged_by_class
 from rdn.report.page.encoding import packed_column
 
@@ -21,21 +20,19 @@ _MAX_CLUSTERS_OF_THOUSANDS = 8
 _MAX_COMPONENT = 5
 
 
-def plots(result: AnnotatedMatrix, known: samples.Distances) -> dict[str, list[Plot]]:
-    found = {"dendrogram": [samples.dendrogram(result, known)]}
+def add_section(data: dict[str, Any], result: AnnotatedMatrix) -> None:
+    known = samples.distances(result)
+    data["plots"]["dendrogram"] = [samples.dendrogram(result, known)]
     if judged_by_class(result):
-        found["class_silhouettes"] = [samples.silhouettes_as_judged(result)]
-    return found
-
-
-def components(result: AnnotatedMatrix, known: samples.Distances) -> list[dict[str, Any]]:
+        data["plots"]["class_silhouettes"] = [samples.silhouettes_as_judged(result)]
+    data["cuts"] = _cuts(result, known)
     last = min(samples.most_components(result), _MAX_COMPONENT)
     pairs = list(combinations(range(1, last + 1), 2))
     drawn = zip(pairs, samples.pca(result, *pairs, known=known), strict=True)
-    return [{"pair": pair, "plot": plot} for pair, plot in drawn]
+    data["components"] = [{"pair": pair, "plot": plot} for pair, plot in drawn]
 
 
-def cuts(result: AnnotatedMatrix, known: samples.Distances) -> dict[str, Any]:
+def _cuts(result: AnnotatedMatrix, known: samples.Distances) -> dict[str, Any]:
     """One for each number of clusters, as ``--clusters`` gives it; the run's own is among them."""
     obs, settings = result.obs, result.uns["samples"]
     scores, threshold = obs.outlier_score.to_numpy(), settings["threshold"]

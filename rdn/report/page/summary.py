@@ -1,6 +1,6 @@
 """The first lines of the report: what was found, in a sentence, a few counts and the findings."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.errors import counted, plural
@@ -28,16 +28,21 @@ def gene_noun(result: AnnotatedMatrix) -> str:
     return "probe set" if is_normalized or "rdn" in result.uns else "gene"
 
 
-def size(result: AnnotatedMatrix) -> list[str]:
-    genes = int(is_gene(result).sum())
-    controls = f" and {counted(result.n_vars - genes, 'control')}" if genes < result.n_vars else ""
-    return [
-        counted(result.n_obs, sample_noun(result)),
-        counted(genes, gene_noun(result)) + controls,
-    ]
+def summarize(result: AnnotatedMatrix) -> dict[str, Any]:
+    genes, controls = is_gene(result).sum(), (~is_gene(result)).sum()
+    size = f"{counted(result.n_obs, sample_noun(result))} · {counted(genes, gene_noun(result))}"
+    findings = _findings(result)
+    minor = [(str(each), each.command) for each in findings if each.severity is Severity.NOTE]
+    return {
+        "size": f"{size} and {counted(controls, 'control')}" if controls else size,
+        "headline": _headline(result),
+        "counts": _counts(result),
+        "findings": [each for each in findings if each.severity is not Severity.NOTE],
+        "notes": [*minor, *((text, "") for text in result.uns.get("notes", []))],
+    }
 
 
-def headline(result: AnnotatedMatrix) -> str:
+def _headline(result: AnnotatedMatrix) -> str:
     obs, uns = result.obs, result.uns
     whole = counted(len(obs), sample_noun(result))
     if has_verdicts(result) and "scale" not in uns:  # One analysis's page leads with that.
@@ -65,7 +70,7 @@ def headline(result: AnnotatedMatrix) -> str:
     return f"{whole}."
 
 
-def counts(result: AnnotatedMatrix) -> list[Count]:
+def _counts(result: AnnotatedMatrix) -> list[Count]:
     obs, uns = result.obs, result.uns
     found = []
     if has_verdicts(result) and ("scale" not in uns or "samples" not in uns):
@@ -100,18 +105,7 @@ def _changed_genes(result: AnnotatedMatrix) -> Count:
     return Count(number, label, "compare")
 
 
-def findings(result: AnnotatedMatrix) -> list[StudyFinding]:
-    """The findings that the reader should act on, the gravest first."""
-    return [each for each in _all_findings(result) if each.severity is not Severity.NOTE]
-
-
-def notes(result: AnnotatedMatrix) -> list[tuple[str, str]]:
-    """Each note's text and any command for it, after the findings that change no result."""
-    minor = [(str(k), k.command) for k in _all_findings(result) if k.severity is Severity.NOTE]
-    return [*minor, *((text, "") for text in result.uns.get("notes", []))]
-
-
-def _all_findings(result: AnnotatedMatrix) -> list[StudyFinding]:
+def _findings(result: AnnotatedMatrix) -> list[StudyFinding]:
     """From their table, or else from plain sentences."""
     if (table := result.uns.get("study_findings")) is None:
         sentences = result.uns.get("findings", [])

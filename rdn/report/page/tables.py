@@ -1,5 +1,6 @@
 """The page's tables. Each exports all its columns, and shows those that have a heading."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -12,61 +13,41 @@ from rdn.outliers.aberrant import CANDIDATES_SHARE
 from rdn.outliers.samples.wording import flag_texts
 from rdn.plots import genes
 from rdn.plots.colours import gravity
+from rdn.plots.combined import forest
 from rdn.plots.parts import as_plotted, columns_of, has_verdicts, holds_counts, text
-from rdn.report.page.encoding import Verbatim, packed_column
+from rdn.report.content import SAMPLE_COLUMNS
+from rdn.report.page.encoding import packed_column
 
 _MAX_CHARACTERS = 2_500_000  # for a table of genes
+_MAX_COMBINED = 20_000_000  # The forest plots are drawn from that table, so it gets most room.
 NUMBER_SIZE = 5.4  # characters, of a packed number
 
-_VERDICTS = {"class": "Class", "action": "Action", "flag": "Flag", "verdict": "Verdict"}
-_SAMPLES = {
-    "sample": "Sample",
-    "flag": "Flag",
-    "silhouette": "Silhouette",
-    "class": "Class",
-    "fits_class": "Fits class",
-    "outlier_score": "Outlier score",
-    "mislabel_probability": "Chance of a wrong label",
-    "cluster": "Cluster",
-    "cluster_silhouette": "",
-    "swapped_with": "Swapped with",
-    "copy_of": "Copy of",
-}
-_GENES = {
-    "gene": "Gene",
-    "symbol": "Symbol",
-    "class": "Class",
-    "test": "Test",
-    "pValue": "p",
-    "padjust": "Adjusted p",
-    "l2fc": "log2 fold change",
-    "outliers": "Outliers",
-    "samples": "Samples",
-    "probes_agree": "Probes agree",
-    "decision": "Decision",
-    "reason": "Reason",
-}
-_CALLS = {
-    "geneID": "Gene",
-    "symbol": "Symbol",
+# Any other column's heading is its name, in words.
+_HEADINGS = {
+    **dict.fromkeys(("pValue", "P.Value"), "p"),
+    **dict.fromkeys(("padjust", "adj.P.Val"), "Adjusted p"),
+    **dict.fromkeys(("l2fc", "logFC"), "log2 fold change"),
+    "array": "Name",
     "sampleID": "Sample",
-    "pValue": "p",
-    "padjust": "Adjusted p",
+    "geneID": "Gene",
+    "entrez": "Entrez id",
+    "mislabel_probability": "Chance of a wrong label",
     "padjust_candidates": "Among candidates",
     "zScore": "z-score",
-    "l2fc": "log2 fold change",
     "rawcounts": "Count",
-    "expected": "Expected",
-    "probes_agree": "Probes agree",
-    "agreeing_probes": "Agreeing probes",
-    "warning": "Warning",
+    "CI.L": "95% from",
+    "CI.R": "to",
+    "AveExpr": "Average",
+    "NGenes": "Genes",
+    "I2": "I²",
+    "holds": "Holds without any one",
 }
-_STATES = {"state": "State", "samples": "Samples", "genes": "Genes", "up": "Up", "down": "Down"}
-_CANDIDATES = (
-    {"sampleID": "Sample", "candidate": "Candidate", "status": "Status"}
-    | {name: _CALLS[name] for name in ("geneID", "pValue", "padjust_candidates", "zScore", "l2fc")}
-    | {"reason": "Reason", "warning": "Warning"}
-)
+
+
+def headed(shown: str, **own: str) -> dict[str, str]:
+    """The headings of the columns that are `shown`. A table's `own` heading of "" hides one."""
+    words = _HEADINGS | own
+    return {name: words.get(name, name.replace("_", " ").capitalize()) for name in shown.split()}
 
 
 def verdicts(result: AnnotatedMatrix) -> dict[str, Any]:
@@ -79,13 +60,14 @@ def verdicts(result: AnnotatedMatrix) -> dict[str, Any]:
         sentences = [each or "lies with the other samples" for each in flag_texts(obs)]
         frame = obs.filter(["class", "flag"]).assign(verdict=sentences)
     order = np.argsort(-gravities, kind="stable")
-    return _sample_table(frame, "array", {"array": "Name"} | _VERDICTS, order)
+    return _sample_table(frame, "array", headed("array class action flag verdict"), order)
 
 
 def samples(result: AnnotatedMatrix) -> dict[str, Any]:
-    frame = result.obs.reindex(columns=list(_SAMPLES)[1:], fill_value="")
+    frame = result.obs.reindex(columns=SAMPLE_COLUMNS, fill_value="")
     is_labelled = (text(frame["class"]) != "").any()
-    headings = _SAMPLES | ({} if is_labelled else {"mislabel_probability": ""})
+    hidden = {"cluster_silhouette": ""} | ({} if is_labelled else {"mislabel_probability": ""})
+    headings = headed(" ".join(["sample", *frame]), **hidden)
     return _sample_table(frame, "sample", headings, np.arange(result.n_obs))
 
 
@@ -93,11 +75,14 @@ def outlier_genes(result: AnnotatedMatrix) -> dict[str, Any]:
     frame = result.uns["genes"]
     if "fdr" not in result.uns.get("gene_settings", {}):  # Only that test ranks its genes.
         frame = frame.iloc[np.argsort(-_furthest(frame), kind="stable")]
-    headings = _GENES | {name: "" for name in ("test", "class") if frame[name].nunique() == 1}
+    headings = headed(
+        "gene symbol class test pValue padjust l2fc outliers samples probes_agree decision reason",
+        **{name: "" for name in ("test", "class") if frame[name].nunique() == 1},
+    )
     columns = genes.outlier_columns(result, frame)
     table = gene_table(result, frame, headings, columns, _MAX_CHARACTERS)
     held = frame[columns >= 0].head(len(table["genes"]))
-    return table | {"samples": Verbatim(genes.outlying_samples(result, held))}
+    return table | {"samples": genes.outlying_samples(result, held)}
 
 
 def calls(result: AnnotatedMatrix) -> dict[str, Any]:
@@ -105,9 +90,11 @@ def calls(result: AnnotatedMatrix) -> dict[str, Any]:
     frame = frame[frame.sampleID.isin(result.obs_names)]
     least = np.fmin(frame.padjust, frame.get("padjust_candidates", np.nan) / CANDIDATES_SHARE)
     frame = frame.iloc[np.argsort(np.asarray(least, float), kind="stable")]
-    frame = _with_warnings(_with_the_runs_cut(frame, result), result)
+    frame = _with_warnings(_with_the_runs_cut(frame, result.uns["calls"]), result)
     columns = columns_of(result, frame.geneID)
-    headings = _CALLS | ({} if holds_counts(result) else {"rawcounts": "", "expected": ""})
+    headings = headed("geneID symbol sampleID pValue padjust padjust_candidates zScore l2fc")
+    headings |= headed("rawcounts expected") if holds_counts(result) else {}
+    headings |= headed("probes_agree agreeing_probes warning")
     table = gene_table(result, frame, headings, columns, _MAX_CHARACTERS)
     held = frame[columns >= 0].head(len(table["genes"]))
     samples = result.obs_names.get_indexer(pd.Index(held.sampleID))
@@ -133,18 +120,26 @@ def shared_states(result: AnnotatedMatrix) -> dict[str, Any]:
     lists = [f",{names}," for names in frame.samples]
     names = list(enumerate(result.obs_names))
     members = [[number for number, name in names if f",{name}," in each] for each in lists]
-    return plain_table(frame, _STATES) | {"samples": Verbatim(members)}
+    return plain_table(frame, headed("state samples genes up down")) | {"samples": members}
 
 
 def candidate_results(result: AnnotatedMatrix) -> dict[str, Any]:
     frame = result.uns["candidate_results"]
     frame = frame.iloc[: np.searchsorted(_sizes(frame).cumsum(), _MAX_CHARACTERS / 2)]
     samples = result.obs_names.get_indexer(pd.Index(frame.sampleID))[:, None]
-    return plain_table(_with_warnings(frame, result), _CANDIDATES) | {
+    shown = "sampleID candidate status geneID pValue padjust_candidates zScore l2fc reason warning"
+    return plain_table(_with_warnings(frame, result), headed(shown)) | {
         "samples": samples,
         "gene_of_row": columns_of(result, frame.geneID),
         "total": len(result.uns["candidate_results"]),
     }
+
+
+def combined(result: AnnotatedMatrix) -> dict[str, Any]:
+    headings = headed("gene entrez logFC CI.L CI.R P.Value adj.P.Val studies I2 holds")
+    columns = np.arange(result.n_vars)
+    table = gene_table(result, result.uns["combined"], headings, columns, _MAX_COMBINED)
+    return table | {"forest": forest(result, 0)}
 
 
 def _with_warnings(frame: pd.DataFrame, result: AnnotatedMatrix) -> pd.DataFrame:
@@ -153,21 +148,13 @@ def _with_warnings(frame: pd.DataFrame, result: AnnotatedMatrix) -> pd.DataFrame
     return frame.assign(warning=frame.sampleID.map(text(result.obs.suspect_reason)))
 
 
-def _with_the_runs_cut(near_calls: pd.DataFrame, result: AnnotatedMatrix) -> pd.DataFrame:
+def _with_the_runs_cut(near_calls: pd.DataFrame, calls: pd.DataFrame) -> pd.DataFrame:
     """The columns that depend on the cut say what ``calls.tsv`` says, wherever the reader cuts."""
-    called = result.uns["calls"]
-    near, own = (
-        pd.MultiIndex.from_frame(each[["geneID", "sampleID"]].astype(str))
-        for each in (near_calls, called)
-    )
-    by_gene, by_sample = (
-        own.get_level_values(level).value_counts().reindex(near.get_level_values(level)).fillna(0)
-        for level in (0, 1)
-    )
+    near, called = (each[["geneID", "sampleID"]].astype(str) for each in (near_calls, calls))
     return near_calls.assign(
-        aberrant=near.isin(own),
-        AberrantBySample=by_sample.to_numpy(int),
-        AberrantByGene=by_gene.to_numpy(int),
+        aberrant=pd.MultiIndex.from_frame(near).isin(pd.MultiIndex.from_frame(called)),
+        AberrantBySample=near.sampleID.map(Counter(called.sampleID)).astype(int),
+        AberrantByGene=near.geneID.map(Counter(called.geneID)).astype(int),
     )
 
 
@@ -230,12 +217,8 @@ def _sample_table(
 
 def plain_table(frame: pd.DataFrame, headings: dict[str, str]) -> dict[str, Any]:
     """A column without content is exported, but not shown."""
-    columns = {name: packed_column(column) for name, column in frame.items()}
-    filled = [name for name in headings if name in frame and _has_content(frame[name])]
-    return {
-        "columns": columns,
-        "headings": {name: headings[name] for name in filled if headings[name]},
-    }
+    filled = {k: v for k, v in headings.items() if v and k in frame and _has_content(frame[k])}
+    return {"columns": {k: packed_column(each) for k, each in frame.items()}, "headings": filled}
 
 
 def _has_content(column: pd.Series) -> bool:
