@@ -26,8 +26,8 @@ from rdn.options.shared import MatrixOptions
 from rdn.structure.columns import Role, role_of
 from rdn.structure.dataset import Dataset
 from rdn.structure.describe import Structure, describe
+from rdn.workflows.doubts import with_doubts
 from rdn.workflows.matrix_input import load_matrix
-from rdn.workflows.outlier_samples import describe_with_doubts
 
 # Each study's chip and sheet
 ARRAYS = {
@@ -86,7 +86,7 @@ def list_findings(study: str, options: MatrixOptions) -> None:
     columns = [k for k, each in stated.items() if role_of(as_labels(each)) is Role.LABELS]
     for column in ["none", *columns]:
         data = loaded.dataset(decide_classes(loaded.samples, column))
-        structure = describe_with_doubts(data)
+        structure = with_doubts(data, describe(data))
         found = reviewed(data, structure)
         print(f"\n{study}, by {column}")
         for finding in found.findings:

@@ -14,12 +14,12 @@ from rdn.parameters import values_of
 from rdn.plots.result_table import with_source
 from rdn.structure.dataset import Dataset
 from rdn.structure.describe import Structure, describe
+from rdn.workflows.doubts import with_doubts
 from rdn.workflows.gene_functions import load_functions
 from rdn.workflows.matrix_input import load_matrix, search_dataset
 from rdn.workflows.matrix_output import Gathered, claim, open_folder, write_cleaned, writing
 from rdn.workflows.next_steps import conclude
 from rdn.workflows.outcome import Analysis, Outcome
-from rdn.workflows.outlier_samples import describe_with_doubts
 
 GENES = Analysis("outlier genes", "genes", {"genes.tsv": COLUMNS, MARKERS: COLUMNS})
 _CLEANED = "cleaned_genes.tsv"
@@ -29,10 +29,10 @@ def search_genes(data: Dataset, structure: Structure, options: GeneOptions) -> O
     functions = load_functions(data.genes, options)
     classes = [label or "all" for label in data.classes.labels]
     with start_workers(options.threads) as workers:
+        markers: Ints = np.zeros(0, int)
+        findings: list[StudyFinding] = []
         if options.barghash:
             searches = list(by_barghash(data, structure, options, workers))
-            markers: Ints = np.zeros(0, int)
-            findings: list[StudyFinding] = []
         else:
             pooled, markers, findings = by_recurrence(data, structure, options.fdr, workers)
             searches = [pooled]
@@ -63,7 +63,7 @@ def genes_command(options: GenesCommand) -> pd.DataFrame:
         loaded = load_matrix(options)
         claim(folder, options.matrix, loaded.as_read)
         data = search_dataset(loaded, options.class_column, to_clean=options.clean)
-        structure = describe_with_doubts(data) if data.is_result else describe(data)
+        structure = with_doubts(data, describe(data)) if data.is_result else describe(data)
         outcome = search_genes(data, structure, options)
         conclude(outcome.findings, "outliers genes", options)
         outcome.settings["annotation"] = options.annotation

@@ -20,7 +20,7 @@ from rdn.outliers.samples.remoteness import remoteness
 from rdn.simulation.matrices import sds, with_bad_samples
 from rdn.structure.describe import describe
 from rdn.structure.distances import distances
-from rdn.workflows.outlier_samples import with_doubts
+from rdn.workflows.doubts import with_doubts
 
 
 def flagged(table):

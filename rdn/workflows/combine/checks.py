@@ -1,12 +1,10 @@
 """Whether the studies may be pooled: each array once, and changes of one kind."""
 
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rdn.arrays import Floats, Ints, Strings
 from rdn.differential.table import Scale
 from rdn.errors import InputError, listed
 from rdn.io.tables.sample_names import find_names
@@ -19,45 +17,35 @@ from rdn.workflows.combine.studies import ComparedStudy
 _SAME, _ALIKE = 0.72, 0.4
 
 
-class _Arrays(NamedTuple):
-    study: str
-    names: list[str]
-    files: dict[str, str]  # the names, by checksum
-    times: Strings
-    genes: Ints
-    values: Floats  # (genes, arrays)
-
-    @classmethod
-    def of(cls, study: ComparedStudy, table: pd.DataFrame) -> "_Arrays":
-        prints, rows = study.fingerprints, table.row[table.row.isin(study.fingerprints.index)]
-        genes, values = rows.index.to_numpy(), prints.loc[rows].to_numpy()
-        names = prints.columns.tolist()
-        return cls(study.name, names, study.checksums, study.scan_times, genes, values)
-
-
 def check_arrays(studies: list[ComparedStudy], tables: list[pd.DataFrame], notes: Notes) -> None:
     """Refuse an array that is in two studies. `tables` has their rows, by the genes' places."""
-    arrays = list(map(_Arrays.of, studies, tables))
-    for one, other in combinations(arrays, 2):
-        _, own, their = np.intersect1d(one.genes, other.genes, True, return_indices=True)
-        alike = likeness(one.values[own].T, other.values[their].T)
-        same = {(one.files[key], other.files[key]) for key in one.files.keys() & other.files}
+    prints = list(map(_fingerprints_by_gene, studies, tables))
+    for (one, own), (other, their) in combinations(zip(studies, prints, strict=True), 2):
+        genes = own.index.intersection(their.index).sort_values()
+        alike = likeness(own.loc[genes].to_numpy().T, their.loc[genes].to_numpy().T)
+        files = one.checksums.keys() & other.checksums
+        same = {(one.checksums[key], other.checksums[key]) for key in files}
         # Replicates can be as alike as a file and its copy in another format, but are two scans.
-        times = one.times[:, None]
-        is_same = (alike > _SAME) & ((times == other.times) | (times == "") | (other.times == ""))
-        same |= {(one.names[i], other.names[j]) for i, j in np.argwhere(is_same)}
+        first, second = one.scan_times[:, None], other.scan_times
+        is_same = (alike > _SAME) & ((first == second) | (first == "") | (second == ""))
+        same |= {(own.columns[i], their.columns[j]) for i, j in np.argwhere(is_same)}
         if same:
             pairs = [a if a == b else f"{a} (there {b})" for a, b in sorted(same)]
             raise InputError(
-                f"{one.study} has arrays that are also in {other.study}, and would count twice: "
+                f"{one.name} has arrays that are also in {other.name}, and would count twice: "
                 f"{listed(pairs, 10)}. Run rdn compare again on one of the two, with --exclude."
             )
-        close = ((one.names[i], other.names[j]) for i, j in np.argwhere(alike > _ALIKE))
+        close = ((own.columns[i], their.columns[j]) for i, j in np.argwhere(alike > _ALIKE))
         if namesakes := [a for a, b in close if find_names([a], [b])[0]]:
             notes.warn(
-                f"{one.study} and {other.study} both have {listed(namesakes, 10)}, with similar "
+                f"{one.name} and {other.name} both have {listed(namesakes, 10)}, with similar "
                 "values. If an array is the same, leave it out of one with rdn compare --exclude."
             )
+
+
+def _fingerprints_by_gene(study: ComparedStudy, table: pd.DataFrame) -> pd.DataFrame:
+    rows = table.row[table.row.isin(study.fingerprints.index)]
+    return study.fingerprints.loc[rows].set_axis(rows.index)
 
 
 def check_scales(studies: list[ComparedStudy], notes: Notes) -> None:

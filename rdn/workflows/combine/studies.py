@@ -39,13 +39,13 @@ class ComparedStudy:
         runs = filter(None, map(read_record, paths))
         return [run for run in runs if not sources or sources.items() & run.files.items()]
 
-    @property
+    @cached_property
     def checksums(self) -> dict[str, str]:
         """The arrays that took part, by the checksums of their CEL files, where those are known."""
         found = {each["sha256"]: each["array"] for run in self._runs for each in run.arrays}
         return {key: name for key, name in found.items() if name in self.fingerprints}
 
-    @property
+    @cached_property
     def scan_times(self) -> Strings:
         """When each array that took part was scanned, or ""."""
         found: dict[str, str] = {}

@@ -67,9 +67,7 @@ def _describe(study: ComparedStudy) -> str:
     if contrast["test"]:
         text += f"; a positive logFC is higher in {contrast['test']}"
     if contrast["contrast"] != contrast["stored"]:
-        return (
-            f"{text}. Its own table has the reverse, {contrast['stored']}, so it is turned round."
-        )
+        text += f". Its own table has the reverse, {contrast['stored']}, so it is turned round"
     return f"{text}."
 
 

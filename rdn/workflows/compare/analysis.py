@@ -1,7 +1,7 @@
 """The comparison of groups, as ``rdn run`` and ``rdn compare`` both make it."""
 
-from dataclasses import dataclass, fields
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import fields
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
-from rdn.arrays import Bools, Ints
+from rdn.arrays import Ints
 from rdn.differential.adjusted import adjusted_values, untested_columns
 from rdn.differential.formula import Columns, Formula
 from rdn.differential.methods import describe_comparison
@@ -18,6 +18,7 @@ from rdn.differential.table import FDR, STATISTICS, GeneTable, Scale, Values, ta
 from rdn.errors import InputError, in_words, listed
 from rdn.io.matrices.classes import Classes
 from rdn.io.tables.columns import typed_column
+from rdn.normalization.quality.findings import Action
 from rdn.normalization.quality.measures import MEASURES
 from rdn.options.compare import CompareOptions
 from rdn.structure.dataset import Dataset
@@ -27,10 +28,9 @@ from rdn.structure.transform import check_brightness
 from rdn.workflows.compare.genes import representatives
 from rdn.workflows.compare.groups import contrast_groups
 from rdn.workflows.compare.messages import log_counts, tell_of_plan
-from rdn.workflows.compare.robustness import count_holding
 from rdn.workflows.next_steps import to_check
 from rdn.workflows.outcome import Analysis, Outcome, require
-from rdn.workflows.review import review_study
+from rdn.workflows.review import DRIVERS, review_study
 
 if TYPE_CHECKING:
     from rdn.study.prepare import Arrays
@@ -45,74 +45,89 @@ def question_of(options: CompareOptions) -> Question:
     return Question.parse(options.design, options.contrast, options.min_fold, options.block)
 
 
+def files_of(options: CompareOptions) -> list[str]:
+    return [TABLE, DRIVERS, GENE_SETS, *([ADJUSTED] if options.adjusted else [])]
+
+
 def compare_groups(
     data: Dataset, structure: Structure, options: CompareOptions, *, is_recorded: bool = True
 ) -> Outcome:
     """The changed genes, and the review of the study in the light of their design."""
-    sheet = _as_stated(structure.sheet, data.sheet, structure.class_column)
-    plan = _plan(data, structure, sheet, question_of(options))
-    chosen = structure.sheet.index.isin(plan.design.sheet.index)
+    question, class_column = question_of(options), structure.class_column
+    sheet = _as_stated(structure.sheet, data.sheet, class_column)
+    plan = _plan(data, structure, sheet, question)
+    chosen = sheet.index.isin(plan.design.sheet.index)
     if data.equalize == "auto" and data.kind in ("log", "linear") and not data.is_result:
         contrasts = {each.label: each.combinations for each in plan.contrasts}
         given = data.original.loc[:, chosen].to_numpy().T
         check_brightness(given, data.kind, plan.design.matrix, contrasts)
     layers = [data.layer(each.name) for each in fields(Values)[1:]] if data.is_result else []
-    everyone = Values(data.values, *layers)
-    values = everyone.of_samples(chosen)
-    plan = plan.with_unit_from(sheet, values.expression, structure.measured)
-    scale = (
-        Scale.SIGNAL if values.has_signal else Scale.EXPRESSION if data.is_result else Scale.GIVEN
-    )
+    values = Values(data.values, *layers)
+    scale = Scale.EXPRESSION if data.is_result else Scale.GIVEN
+    scale = Scale.SIGNAL if values.has_signal else scale
+
+    def carry_out(plan: Plan) -> tuple[GeneTable, pd.DataFrame]:
+        own = values.of_samples(sheet.index.isin(plan.design.sheet.index))
+        plan = plan.with_unit_from(sheet, own.expression, structure.measured)
+        return _tabulate(data, own, plan, is_by_gene=options.genes)
+
+    found, table = carry_out(plan)
+    plan, holding = found.fit.plan, {}
     tell_of_plan(data, structure, plan, scale)
-
-    found, table = _tabulate(data, values, plan, is_by_gene=options.genes)
-    weights = pd.Series(np.nan, structure.sheet.index)
-    weights[chosen] = 1 if found.weights is None else found.weights
-
-    def compare_only(samples: Bools) -> pd.DataFrame:
-        fewer = make_plan(
-            question_of(options), sheet[samples], structure.class_column, _technical(structure)
-        )
-        own = everyone.of_samples(samples)
-        fewer = fewer.with_unit_from(sheet, own.expression, structure.measured)
-        return _tabulate(data, own, fewer, is_by_gene=options.genes)[1]
-
-    holding = count_holding(table, structure, chosen, compare_only)
-    comparison = Comparison(found, table, scale, weights, options.genes, holding)
+    summary = _summary(table, plan)
+    is_sure = chosen & [each.action is not Action.CHECK for each in structure.verdicts]
+    if (is_sure != chosen).any():  # A verdict of check asks what holds without that array.
+        with suppress(InputError):  # Too few are left.
+            fewer = make_plan(question, sheet[is_sure], class_column, _technical(structure))
+            holding = _count_holding(table, carry_out(fewer)[1])
+        summary["holding"] = [holding.get(label, -1) for label in summary["contrast"]]
     if plan.design.has_replicates:
-        rows = "probe sets" if data.is_result and not options.genes else "genes"
-        log_counts(comparison.summary, f"detected {rows}" if "detected" in table else rows)
-    tables, settings, sets = {TABLE: table}, comparison.settings, None
+        noun = "probe sets" if data.is_result and not options.genes else "genes"
+        log_counts(summary, f"detected {noun}" if "detected" in table else noun)
+
+    tables, settings, sets = {TABLE: table}, _settings(found, scale, options), None
     if options.set_sources:
         from rdn.workflows.compare.gene_sets import compare_sets  # It is slow to import.
 
         sets = compare_sets(data, found, options.set_sources)
-        tables[GENE_SETS], settings["gene_sets"] = sets.table, sets.sources
+        tables |= sets.tables
     matrices = {ADJUSTED: _adjusted(data, found)} if options.adjusted else {}
     review = review_study(structure, plan)
+    weights = pd.Series(1.0 if found.weights is None else found.weights, sheet.index[chosen])
 
     def add_to(annotated: AnnotatedMatrix, rows: Ints) -> None:
-        comparison.add_to(annotated, rows, data.sheet.columns.tolist())
-        annotated.uns["contrast_groups"] = contrast_groups(plan, sheet)
-        review.add_to(annotated, rows)
-        if sets:
-            sets.add_to(annotated, rows)
-        if everyone.has_signal and "signal" not in annotated.layers:
-            annotated.layers["signal"] = everyone.signal
+        uns, var_names = annotated.uns, annotated.var_names[rows[table.index]]
+        renamed = dict(zip(data.sheet.columns, uns["sheet_columns"], strict=False))
+        uns["compare"] = table.assign(var_name=var_names).reset_index(drop=True)
+        uns["contrasts"] = summary.assign(column=[renamed.get(k, k) for k in summary["column"]])
+        uns["contrast_groups"] = contrast_groups(plan, sheet)
+        uns["comparison"] = settings | {"columns": list(plan.design.sheet)}
+        annotated.obs["compare_weight"] = weights
+        for name, column in plan.design.sheet.items():
+            if renamed.get(str(name), name) not in annotated.obs:
+                annotated.obs[name] = column
+        for each in filter(None, [review, sets]):
+            each.add_to(annotated, rows)
+        if values.has_signal:
+            annotated.layers.setdefault("signal", values.signal)
         if options.adjusted:
             layer = annotated.layers["adjusted"] = np.full(annotated.shape, np.nan, np.float32)
             layer[np.ix_(chosen, rows)] = matrices[ADJUSTED].to_numpy().T
 
     compared = list(compress(structure.verdicts, chosen))
-    findings = [
-        *review.findings,
-        *to_check(list(plan.design.sheet.index), compared, can_go=bool(holding)),
-    ]
-    details = comparison.details | {"findings": list(map(str, findings))}
+    findings = [*review.findings, *to_check(list(weights.index), compared, can_go=bool(holding))]
+    freedom = found.prior_freedom
+    details = {
+        "format_version": _RECORD_VERSION,
+        "contrasts": summary.to_dict("records"),
+        "prior_degrees_of_freedom": freedom if np.isfinite(freedom) else None,  # JSON has no inf.
+        "weights": weights.round(4).to_dict(),
+        "findings": list(map(str, findings)),
+    }
     if is_recorded:
         details |= {"kind": data.kind, "fingerprints": take_fingerprints(data, chosen)}
-    tables |= review.tables
-    return Outcome(tables, add_to, settings, details, findings, matrices=matrices)
+    recorded = settings | sets.settings if sets else settings
+    return Outcome(tables | review.tables, add_to, recorded, details, findings, matrices=matrices)
 
 
 def _tabulate(
@@ -193,72 +208,36 @@ def _plan(data: Dataset, structure: Structure, sheet: pd.DataFrame, question: Qu
         ) from None
 
 
-@dataclass(frozen=True)
-class Comparison:
-    found: GeneTable
-    table: pd.DataFrame  # compare.tsv, indexed by each gene's place
-    scale: Scale
-    weights: "pd.Series[float]"  # per sample; NaN for those that take no part
-    is_by_gene: bool
-    holding: dict[str, int] | None  # as `count_holding` gives it
+def _summary(table: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+    """A row for each contrast, with its numbers of genes."""
+    rows, shape = [], (len(plan.contrasts), -1)
+    adjusted, statistics = (table[name].to_numpy().reshape(shape) for name in ("adj.P.Val", "t"))
+    for each, p, t in zip(plan.contrasts, adjusted, statistics, strict=True):
+        counts = map(np.sum, (~np.isnan(p), p < FDR, t[p < FDR] > 0, t[p < FDR] < 0))
+        rows.append((each.label, each.kind.value, each.column, *(each.levels or ("", "")), *counts))
+    names = ["contrast", "kind", "column", "test", "reference"]
+    return pd.DataFrame(rows, columns=[*names, "tested", "changed", "up", "down"])
 
-    @property
-    def plan(self) -> Plan:
-        return self.found.fit.plan
 
-    @cached_property
-    def summary(self) -> pd.DataFrame:
-        rows = []
-        size = len(self.table) // len(self.plan.contrasts)
-        for number, contrast in enumerate(self.plan.contrasts):
-            part = self.table.iloc[number * size : (number + 1) * size]
-            t = part["t"][part["adj.P.Val"] < FDR]
-            names = contrast.label, contrast.kind.value, contrast.column
-            counts = part["adj.P.Val"].count(), len(t), (t > 0).sum(), (t < 0).sum()
-            rows.append((*names, *(contrast.levels or ("", "")), *counts))
-        names_of_counts = ["tested", "changed", "up", "down"]
-        summary = pd.DataFrame(
-            rows, columns=["contrast", "kind", "column", "test", "reference", *names_of_counts]
-        )
-        if self.holding is not None:
-            summary["holding"] = [self.holding.get(label, -1) for label in summary["contrast"]]
-        return summary
+def _count_holding(table: pd.DataFrame, without: pd.DataFrame) -> dict[str, int]:
+    """For each contrast that is tested `without` some arrays, the discoveries that stay."""
+    before, after = (each.contrast[each["adj.P.Val"] < FDR] for each in (table, without))
+    return {
+        label: int(before.index[before == label].isin(after.index[after == label]).sum())
+        for label in without.contrast[without["P.Value"].notna()].unique()
+    }
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        unit = self.plan.design.unit
-        return {
-            "design": self.plan.design.formula.text,
-            "block": unit.name if unit else "none",
-            "genes": self.is_by_gene,
-            "scale": self.scale.value,
-            "min_fold": self.plan.min_fold,
-            "alpha": FDR,
-            "has_replicates": self.plan.design.has_replicates,
-            "is_weighted": self.found.weights is not None,
-            "methods": describe_comparison(self.found, self.scale),
-        }
 
-    @property
-    def details(self) -> dict[str, Any]:
-        """For the record. JSON has no infinity."""
-        freedom = self.found.prior_freedom
-        return {
-            "format_version": _RECORD_VERSION,
-            "contrasts": self.summary.to_dict("records"),
-            "prior_degrees_of_freedom": freedom if np.isfinite(freedom) else None,
-            "weights": self.weights.dropna().round(4).to_dict(),
-        }
-
-    def add_to(self, annotated: AnnotatedMatrix, rows: Ints, stated: list[str]) -> None:
-        """`annotated` has the genes at `rows`, and may have renamed the `stated` columns."""
-        table = self.table.assign(var_name=annotated.var_names[rows[self.table.index]])
-        renamed = dict(zip(stated, annotated.uns["sheet_columns"], strict=False))
-        columns = [renamed.get(name, name) for name in self.summary["column"]]
-        annotated.uns["compare"] = table.reset_index(drop=True)
-        annotated.uns["contrasts"] = self.summary.assign(column=columns)
-        annotated.uns["comparison"] = self.settings | {"columns": list(self.plan.design.sheet)}
-        annotated.obs["compare_weight"] = self.weights.to_numpy()
-        for name, column in self.plan.design.sheet.items():
-            if renamed.get(str(name), name) not in annotated.obs:
-                annotated.obs[name] = column
+def _settings(found: GeneTable, scale: Scale, options: CompareOptions) -> dict[str, Any]:
+    design = found.fit.plan.design
+    return {
+        "design": design.formula.text,
+        "block": design.unit.name if design.unit else "none",
+        "genes": options.genes,
+        "scale": scale.value,
+        "min_fold": found.fit.plan.min_fold,
+        "alpha": FDR,
+        "has_replicates": design.has_replicates,
+        "is_weighted": found.weights is not None,
+        "methods": describe_comparison(found, scale),
+    }

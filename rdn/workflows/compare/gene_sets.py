@@ -1,6 +1,5 @@
 """Gene sets in a comparison: reading them, finding their genes in the study, and their table."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +21,7 @@ from rdn.paths import StrPath
 from rdn.structure.dataset import Dataset
 from rdn.workflows.compare.genes import representatives
 from rdn.workflows.gene_functions import gene_names, unused_name
+from rdn.workflows.outcome import Outcome
 
 _COLUMNS = ["set", "contrast", "NGenes", "Direction", "logFC", "P.Value", "adj.P.Val"]
 _COLUMNS += ["finding", "genes"]
@@ -30,34 +30,23 @@ _LEAST_MATCH = 0.25  # of the file's genes or the study's. Distant species share
 _HUMAN = {"go": "human", "kegg": "hsa"}
 
 
-@dataclass(frozen=True)
-class SetResults:
-    table: pd.DataFrame  # gene_sets.tsv
-    sources: list[str]
-    members: dict[str, Ints]  # the rows of each set's genes, whether or not they are detected
-
-    def add_to(self, annotated: AnnotatedMatrix, rows: Ints) -> None:
-        sizes, places = list(map(len, self.members.values())), list(self.members.values())
-        columns = {
-            "set": pd.Categorical(list(self.members)).repeat(sizes),
-            "var_name": pd.Categorical(annotated.var_names)[rows[np.concatenate(places)]],
-        }
-        annotated.uns["gene_sets"], annotated.uns["gene_set_members"] = (
-            self.table,
-            pd.DataFrame(columns),
-        )
-
-
-def compare_sets(data: Dataset, found: GeneTable, sources: list[StrPath]) -> SetResults:
-    labels, rows = representatives(data)
-    sets = find_sets(sources, data.genes.iloc[rows])
+def compare_sets(data: Dataset, found: GeneTable, sources: list[StrPath]) -> Outcome:
+    labels, own = representatives(data)
+    sets = find_sets(sources, data.genes.iloc[own])
     parts = [
-        tabulate_sets(found, k, sets, labels, rows) for k in range(len(found.fit.plan.contrasts))
+        tabulate_sets(found, k, sets, labels, own) for k in range(len(found.fit.plan.contrasts))
     ]
     table = pd.concat([each for each in parts if len(each)] or parts, ignore_index=True)
     _tell_of(table, len(sets), data.notes)
-    members = {name: rows[each] for name, each in sets.items()}
-    return SetResults(table, [Path(each).name for each in sources], members)
+
+    def add_to(annotated: AnnotatedMatrix, rows: Ints) -> None:
+        """A set's members are all its genes, whether or not they are detected."""
+        names = pd.Categorical(list(sets)).repeat(list(map(len, sets.values())))
+        genes = pd.Categorical(annotated.var_names)[rows[own][np.concatenate([*sets.values()])]]
+        annotated.uns["gene_sets"] = table
+        annotated.uns["gene_set_members"] = pd.DataFrame({"set": names, "var_name": genes})
+
+    return Outcome({"gene_sets.tsv": table}, add_to, {"gene_sets": [Path(k).name for k in sources]})
 
 
 def check_sets(sources: list[StrPath], genes: Genes | None) -> None:

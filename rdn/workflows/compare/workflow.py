@@ -12,25 +12,16 @@ from rdn.options.compare import CompareCommand
 from rdn.plots.result_table import with_source
 from rdn.structure.dataset import Dataset
 from rdn.structure.describe import Structure, describe
-from rdn.workflows.compare.analysis import (
-    ADJUSTED,
-    COMPARE,
-    GENE_SETS,
-    TABLE,
-    compare_groups,
-    question_of,
-)
+from rdn.workflows.compare.analysis import COMPARE, compare_groups, files_of, question_of
+from rdn.workflows.doubts import with_doubts
 from rdn.workflows.matrix_input import LoadedMatrix, load_matrix
 from rdn.workflows.matrix_output import Gathered, claim, open_folder, writing
 from rdn.workflows.next_steps import conclude
-from rdn.workflows.outlier_samples import with_doubts
-from rdn.workflows.review import DRIVERS
 
 
 def compare_command(options: CompareCommand) -> pd.DataFrame:
     question_of(options)  # What is mistyped is refused before any file is read.
-    files = [TABLE, DRIVERS, GENE_SETS, *([ADJUSTED] if options.adjusted else [])]
-    with open_folder(options, COMPARE.part, files, options.sources) as folder:
+    with open_folder(options, COMPARE.part, files_of(options), options.sources) as folder:
         # Any other matrix than a result of rdn is taken whole, as limma takes it.
         loaded = load_matrix(options, min_samples=2, controls="if plain")
         claim(folder, options.matrix, loaded.as_read)
@@ -45,7 +36,7 @@ def compare_command(options: CompareCommand) -> pd.DataFrame:
         if folder:
             with writing(folder, COMPARE, options, gathered):
                 pass
-        return with_source(outcome.tables[TABLE].set_index("gene"), gathered)
+        return with_source(outcome.tables["compare.tsv"].set_index("gene"), gathered)
 
 
 def _labels_to_check(structure: Structure, options: CompareCommand) -> list[str]:
