@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,6 @@ from rdn.advice.confounding import Confounding, find_confounding
 from rdn.advice.drivers import find_drivers, tabulate_drivers, unexplained_clusters
 from rdn.advice.scope import Scope, scope_of
 from rdn.arrays import Bools
-from rdn.differential.formula import Formula
 from rdn.differential.plan import Plan
 from rdn.differential.syntax import quoted
 from rdn.errors import counted, in_words, listed, option
@@ -57,7 +55,7 @@ def review(structure: Structure, plan: Plan | None) -> Review:
 def _design_advice(scope: Scope, plan: Plan | None, added: list[str]) -> tuple[str, dict[str, Any]]:
     """The advice, and the options that follow it."""
     if plan:
-        change = {"design": reduce(Formula.plus, added, plan.design.formula).text}
+        change = {"design": " + ".join([plan.design.formula.text, *map(quoted, added)])}
         if scope.structure.class_column not in (None, CLASS):  # Beside a design, none is guessed.
             change["class_column"] = str(scope.structure.class_column)
         return f"To allow for that, use {option('--design', change['design'])}.", change

@@ -1,42 +1,36 @@
-"""A design's unit of replication: as it is asked for, written into the design, or in the sheet."""
+"""A design's unit of replication, as it is asked for or written into the design."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from rdn.arrays import Floats
-from rdn.differential.contrasts import Contrast
 from rdn.differential.design import AliasError, Design, Origin, Unit, make_design
 from rdn.differential.formula import Formula, Term
 from rdn.differential.linear_model import Units, orthonormal
 from rdn.differential.syntax import Name, quoted
 from rdn.errors import in_words
-from rdn.io.tables.columns import Column, check_numbers, has_labels
+from rdn.io.tables.columns import check_numbers, has_labels
 from rdn.structure.columns import Relation, relation
-from rdn.structure.units import find_unit, is_counter, unit_codes
+from rdn.structure.units import is_counter, unit_codes
 
 
 def design_with_block(formula: Formula, sheet: pd.DataFrame, block: Sequence[str]) -> Design:
     """The `block` is one column, or the combination of several."""
     design = make_design(formula.without(Term(tuple(map(Name, block)))), sheet)
-    return _with_unit(design, sheet[list(block)], Origin.ASKED)
+    return with_unit(design, sheet[list(block)], Origin.ASKED)
 
 
 def design_with_written_unit(
     formula: Formula, sheet: pd.DataFrame, asked: Collection[str]
 ) -> Design:
     """A term that holds the units of another is the block, as it leaves no valid test otherwise."""
-    terms = sorted(
-        _nested_terms(formula, sheet, asked),
-        key=lambda term: -unit_codes(sheet[term.columns]).max(),
-    )
-    for term in terms:
+    terms = _nested_terms(formula, sheet, asked)
+    for term in sorted(terms, key=lambda term: -unit_codes(sheet[term.columns]).max()):
         with suppress(AliasError):
             design = make_design(formula.without(term), sheet)
-            return _with_unit(design, sheet[term.columns], Origin.DESIGN)
+            return with_unit(design, sheet[term.columns], Origin.DESIGN)
     return make_design(formula, sheet)
 
 
@@ -57,28 +51,7 @@ def _nested_terms(formula: Formula, sheet: pd.DataFrame, asked: Collection[str])
             yield own[0]
 
 
-def with_found_unit(
-    design: Design,
-    contrasts: Sequence[Contrast],
-    sheet: pd.DataFrame,
-    values: Floats,
-    measured: Collection[str],
-) -> Design:
-    """The design with the unit that the `sheet` and the `values` show, if there is one."""
-    tested = {each.column for each in contrasts}
-    compared = [each for name, each in design.sheet.items() if has_labels(each) or name in tested]
-    compared += [_sides(each, design.sheet.index) for each in contrasts if any(each.signs)]
-    sheet = sheet.loc[design.sheet.index]
-    names = find_unit(values, design.matrix, sheet, compared, measured)
-    return _with_unit(design, sheet[list(names)], Origin.SHEET) if names else design
-
-
-def _sides(contrast: Contrast, samples: pd.Index) -> Column:
-    signs = np.array(contrast.signs) @ np.array(contrast.groups)
-    return pd.Series(signs, samples).map({-1: "-", 1: "+"}).astype("category")
-
-
-def _with_unit(design: Design, labels: pd.DataFrame, origin: Origin) -> Design:
+def with_unit(design: Design, labels: pd.DataFrame, origin: Origin) -> Design:
     """Units that leave nothing to vary within them are the samples themselves."""
     unit = Unit(labels.columns.tolist(), unit_codes(labels.loc[design.sheet.index]), origin)
     samples, coefficients = design.matrix.shape

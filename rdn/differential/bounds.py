@@ -1,13 +1,12 @@
 """Genes that are not there, and changes that are only bounds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import bdtrc
 
-from rdn.arrays import Bools, Floats, Ints
+from rdn.arrays import Bools, Floats
 from rdn.differential.contrasts import Contrast
 from rdn.differential.scale import ERROR_OF_RESPONSE
 
@@ -15,31 +14,20 @@ DETECTED = 0.05  # the detection p-value under which one value counts as present
 _BY_CHANCE = 0.01  # how often an absent gene may count as present in a large group
 
 
-@dataclass(frozen=True)
 class Marks:
     """Where a contrast's genes are too dim or too bright for their change to be measured."""
 
-    is_detected: Bools
-    is_absent: Bools  # (groups, genes)
-    is_filling: Bools
-    signs: Ints  # of the groups
-
-    @classmethod
-    def of(
-        cls, contrast: Contrast, is_present: Bools, signal: Floats | None, ceiling: float | None
-    ) -> "Marks":
-        groups = contrast.groups
+    def __init__(
+        self, contrast: Contrast, is_present: Bools, signal: Floats | None, ceiling: float | None
+    ) -> None:
+        groups, self.signs = contrast.groups, np.array(contrast.signs)
         sizes = [int(group.sum()) for group in groups]
-        is_detected = _detected_genes(is_present[np.any(groups, axis=0)], sizes)
-        is_absent = np.array([_absent_genes(is_present[group]) for group in groups])
-        is_filling = np.zeros_like(is_detected)
+        self.is_detected = _detected_genes(is_present[np.any(groups, axis=0)], sizes)
+        self.is_absent = np.array([_absent_genes(is_present[group]) for group in groups])
+        self.is_anywhere = self.is_detected | ~self.is_absent.all(axis=0)
+        self.is_filling = np.zeros_like(self.is_detected)
         if signal is not None and ceiling:
-            is_filling = np.any([_filling_genes(signal[g], ceiling) for g in groups], axis=0)
-        return cls(is_detected, is_absent, is_filling, np.array(contrast.signs))
-
-    @property
-    def is_anywhere(self) -> Bools:
-        return self.is_detected | ~self.is_absent.all(axis=0)
+            self.is_filling = np.any([_filling_genes(signal[g], ceiling) for g in groups], axis=0)
 
     def columns(self, tested: dict[str, Any]) -> dict[str, Any]:
         """An absent gene's value is only an upper limit, and a filling one's change a lower one."""

@@ -7,7 +7,6 @@ variances for all genes serves only to weight the units. So in a balanced study 
 units gets limma's values on their means, and one within them limma's with a term for each unit.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import product
@@ -15,7 +14,7 @@ from itertools import product
 import numpy as np
 from scipy.special import betaln, fdtrc, fdtri, stdtr, stdtrit
 
-from rdn.arrays import Bools, Floats
+from rdn.arrays import Bools, Floats, Ints
 from rdn.differential.erratic_genes import two_kinds
 from rdn.differential.linear_model import LinearFit, Units, Weights, fit_genes, orthonormal, whiten
 from rdn.differential.plan import Plan
@@ -32,14 +31,6 @@ _MINOR_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Stratum:
-    """Each gene's variance within units, or between them."""
-
-    kinds: list[Posterior]  # of gene
-    prior_freedom: float
-
-
-@dataclass(frozen=True)
 class Error:
     """How an effect of unscaled variance 1 scatters: as a mixture of scaled t distributions."""
 
@@ -49,6 +40,10 @@ class Error:
     def variance(self) -> Floats:
         return np.sum([kind.chance * kind.variance for kind in self.kinds], axis=0)
 
+    @property
+    def freedom(self) -> Floats:
+        return np.sum([kind.chance * kind.freedom for kind in self.kinds], axis=0)
+
     def tail(self, beyond: Floats) -> Floats:
         """The chance to lie above a value."""
         tails = [k.chance * stdtr(k.freedom, -beyond / np.sqrt(k.variance)) for k in self.kinds]
@@ -57,12 +52,9 @@ class Error:
     @cached_property
     def reach(self) -> Floats:
         """Half the width of the interval, by Newton's method on the tail's logarithm."""
-        wanted = (1 - CONFIDENCE) / 2
-        freedom = np.sum([kind.chance * kind.freedom for kind in self.kinds], axis=0)
-        is_mixture = len(self.kinds) > 1
-        distinct, which = np.unique(
-            np.ceil(freedom) if is_mixture else freedom, return_inverse=True
-        )
+        wanted, is_mixture = (1 - CONFIDENCE) / 2, len(self.kinds) > 1
+        freedom = np.ceil(self.freedom) if is_mixture else self.freedom
+        distinct, which = np.unique(freedom, return_inverse=True)
         reach = stdtrit(distinct, 1 - wanted)[which] * np.sqrt(self.variance)
         for _ in range(_NEWTON_STEPS if is_mixture else 0):
             tail = self.tail(reach)
@@ -82,19 +74,50 @@ class Error:
         return np.sum([k.chance * np.exp(x) for k, x in zip(self.kinds, logs, strict=True)], axis=0)
 
 
-@dataclass(frozen=True)
 class Fit:
-    """Contrasts are known by their place in the plan."""
+    """`values` and their `stderr` have the samples of the plan's design. Contrasts are known by
+    their place in the plan.
 
-    values: Floats
-    plan: Plan
-    noise: Noise | None
-    weights: Weights | None
-    units: Units | None
-    linear: LinearFit
-    within: Stratum
-    between: Stratum | None
-    shares: list[Floats]  # per contrast, as its `Estimate.loads`: how far it rests on `between`
+    The priors are fitted to the detected genes. The others have noise alone, and so would make the
+    variances seem smaller and more alike than they are in the genes that count.
+    """
+
+    def __init__(
+        self, values: Floats, stderr: Floats | None, plan: Plan, is_detected: Bools | None = None
+    ) -> None:
+        if is_detected is None or is_detected.sum() < _FEWEST_FOR_PRIOR:
+            is_detected = np.ones(values.shape[1], bool)
+        design, unit = plan.design.matrix, plan.design.unit
+        hypotheses = [each.combinations for each in plan.contrasts]
+        self.values, self.plan = values, plan
+        self.units = Units(unit.codes) if unit else _absorbed(plan)
+        self.noise = None if stderr is None else Noise(stderr)
+        self.weights = self.noise.weights(values, design, self.units) if self.noise else None
+        inner = fit_genes(values, design, [] if unit else hypotheses, self.weights, self.units)
+        moderated = partial(_moderated, inner.average, self.noise, is_detected)
+        # Each kind of gene has a variance within units, and another between them.
+        self._within, self.prior_freedom = moderated(inner.variance, inner.freedom)
+        self.linear, self._between, load = inner, list[Posterior](), np.ones(1)
+        if unit:
+            self.units = Units(unit.codes, self._consensus(inner, unit.codes))
+            self.linear = fit_genes(values, design, hypotheses, self.weights, self.units)
+            variance, freedom, load = _between(self.linear, inner, slice(None))
+            self._between = moderated(variance, freedom)[0]
+        # Per contrast, as its `Estimate.loads`: how far it rests on the variance between units.
+        self._shares = [(each.loads / load).round(6) + 0.0 for each in self.linear.estimates]
+        # Contrasts that rest on the same variances share the work for their intervals.
+        self._errors = {each[0].tobytes(): Error(self._kinds(each[0])) for each in self._shares}
+
+    def _consensus(self, inner: LinearFit, codes: Ints) -> float:
+        """The median gene's variance between units over that within them, in one step from 1."""
+        genes, weights = some_genes(len(inner.freedom)), self.weights
+        own = weights and Weights(weights.choices, np.asarray(weights.of_gene)[genes])
+        whole = fit_genes(self.values[:, genes], self.plan.design.matrix, [], own, Units(codes, 1))
+        variance, freedom, load = _between(whole, inner, genes)
+        known = (freedom > 0) & (inner.variance[genes] > 1e-12)
+        by_chance = fdtri(freedom[known], inner.freedom[genes][known], 0.5)
+        excess = (variance[known] / inner.variance[genes][known] / by_chance - 1) / load[known]
+        return float(np.clip(1 + np.median(excess), 0, 1000)) if known.any() else 1
 
     def effect(self, number: int) -> tuple[Floats, Floats]:
         """Each gene's estimate, and its standard error at a variance of 1."""
@@ -104,12 +127,11 @@ class Fit:
         return effect, np.where(np.isnan(effect), np.nan, unscaled)
 
     def error(self, number: int) -> Error:
-        return self._errors[self.shares[number][0].tobytes()]
+        return self._errors[self._shares[number][0].tobytes()]
 
     def f_test(self, number: int) -> tuple[Floats, Floats]:
         """F and its p-value. Combinations of unlike degrees of freedom get the fewest of them."""
-        squares, shares = self.linear.estimates[number].squares, self.shares[number]
-        kinds = self._kinds(shares)
+        squares, kinds = self.linear.estimates[number].squares, self._kinds(self._shares[number])
         tails = []
         for kind in kinds:
             freedom = np.atleast_2d(kind.freedom).min(axis=0)
@@ -118,7 +140,7 @@ class Fit:
         return (squares / Error(kinds).variance).mean(axis=0), np.minimum(np.sum(tails, axis=0), 1)
 
     def is_within_units(self, number: int) -> bool:
-        return bool(np.median(self.shares[number].max(axis=0)) < _MINOR_SHARE)
+        return bool(np.median(self._shares[number].max(axis=0)) < _MINOR_SHARE)
 
     def residual_effects(self, number: int) -> Floats:
         """(degrees of freedom, genes): independent draws of what a contrast shows by chance.
@@ -127,7 +149,7 @@ class Fit:
         That is exact for equal weights and no missing values, and close to it otherwise.
         """
         within, between = self._residual_effects
-        share = min(float(np.median(self.shares[number].max(axis=0))), 1)
+        share = min(float(np.median(self._shares[number].max(axis=0))), 1)
         if not _MINOR_SHARE <= share <= 1 - _MINOR_SHARE:
             return within if share < _MINOR_SHARE else between
         count = min(len(within), len(between))
@@ -135,70 +157,24 @@ class Fit:
 
     @cached_property
     def _residual_effects(self) -> tuple[Floats, Floats]:
-        design, units = self.plan.design.matrix, self.units
-        fit = fit_genes(self.values, design, [], self.weights, units, with_residuals=True)
+        design, units = self.plan.design.matrix, self.units if self._between else None
+        fit = fit_genes(self.values, design, [], self.weights, self.units, with_residuals=True)
         typical: Floats = np.ones((1, len(design)))
         if self.weights is not None:
             typical = self.weights.choices[[int(np.median(self.weights.of_gene))]]
-        spans = [design]
-        if self.between is not None and units is not None:
-            spans.append(np.eye(units.codes.max() + 1)[units.codes])
-        else:
-            units = None
-        own, both = (
-            orthonormal(whiten(each[None], typical, units)[0])[0]
-            for each in (design, np.hstack(spans))
-        )
+        wider = np.hstack([design, np.eye(units.codes.max() + 1)[units.codes]]) if units else design
+        own, both = (orthonormal(whiten(k[None], typical, units)[0])[0] for k in (design, wider))
         # The eigenvalue is 0 within units, 1 between them and 2 for the design.
         places, axes = np.linalg.eigh(own @ own.T + both @ both.T)
         effects = axes.T.astype(np.float32) @ fit.residuals
         return effects[np.rint(places) == 0], effects[np.rint(places) == 1]
 
-    @cached_property
-    def _errors(self) -> dict[bytes, Error]:
-        """Contrasts that rest on the same variances share the work for their intervals."""
-        return {each[0].tobytes(): Error(self._kinds(each[0])) for each in self.shares}
-
     def _kinds(self, share: Floats) -> list[Posterior]:
-        if self.between is None or not share.any():
-            return self.within.kinds
+        if not share.any():
+            return self._within
         if (share == 1).all():
-            return self.between.kinds
-        return [_mixed(*pair, share) for pair in product(self.within.kinds, self.between.kinds)]
-
-
-def fit_plan(
-    values: Floats, stderr: Floats | None, plan: Plan, is_detected: Bools | None = None
-) -> Fit:
-    """`values` and their `stderr` have the samples of the plan's design.
-
-    The priors are fitted to the detected genes. The others have noise alone, and so would make the
-    variances seem smaller and more alike than they are in the genes that count.
-    """
-    if is_detected is None or is_detected.sum() < _FEWEST_FOR_PRIOR:
-        is_detected = np.ones(values.shape[1], bool)
-    design, unit = plan.design.matrix, plan.design.unit
-    hypotheses = [each.combinations for each in plan.contrasts]
-    units = Units(unit.codes) if unit else _absorbed(plan)
-    noise = None if stderr is None else Noise.from_stderr(stderr)
-    weights = noise.weights(values, design, units) if noise else None
-    inner = fit_genes(values, design, [] if unit else hypotheses, weights, units)
-    stratum = partial(_stratum, inner.average, noise, is_detected)
-    within = stratum(inner.variance, inner.freedom)
-    if unit is None:
-        shares = [each.loads for each in inner.estimates]
-        return Fit(values, plan, noise, weights, units, inner, within, None, shares)
-
-    def fit(genes: slice, ratio: float) -> LinearFit:
-        own = weights and Weights(weights.choices, np.asarray(weights.of_gene)[genes])
-        return fit_genes(values[:, genes], design, hypotheses, own, Units(unit.codes, ratio))
-
-    ratio = _consensus(fit, inner)
-    whole = fit(slice(None), ratio)
-    variance, freedom, load = _between(whole, inner, slice(None))
-    shares = [(each.loads / load).round(6) + 0.0 for each in whole.estimates]
-    between, units = stratum(variance, freedom), Units(unit.codes, ratio)
-    return Fit(values, plan, noise, weights, units, whole, within, between, shares)
+            return self._between
+        return [_mixed(*pair, share) for pair in product(self._within, self._between)]
 
 
 def _absorbed(plan: Plan) -> Units | None:
@@ -216,13 +192,14 @@ def _absorbed(plan: Plan) -> Units | None:
     return None if codes is None or codes.max() < _FEW_LEVELS else Units(codes)
 
 
-def _stratum(
+def _moderated(
     average: Floats, noise: Noise | None, is_fitted: Bools, variance: Floats, freedom: Floats
-) -> Stratum:
+) -> tuple[list[Posterior], float]:
+    """The variance of each kind of gene, and the degrees of freedom of a prior for all."""
     covariates = [average, noise.of_gene] if noise else [average]
     moderated = moderate(variance, freedom, covariates, is_fitted)
     kinds = two_kinds(variance, freedom, moderated, is_fitted) if noise else [moderated.posterior]
-    return Stratum(kinds, moderated.prior_freedom)
+    return kinds, moderated.prior_freedom
 
 
 def _between(whole: LinearFit, inner: LinearFit, genes: slice) -> tuple[Floats, Floats, Floats]:
@@ -232,16 +209,6 @@ def _between(whole: LinearFit, inner: LinearFit, genes: slice) -> tuple[Floats, 
     load = whole.load / divisor
     load[freedom <= 0] = np.median(load[freedom > 0]) if (freedom > 0).any() else 1
     return np.maximum(whole.squares - inner.squares[genes], 0) / divisor, freedom, load
-
-
-def _consensus(fit: Callable[[slice, float], LinearFit], inner: LinearFit) -> float:
-    """The median gene's variance between units over that within them, in one step from 1."""
-    genes = some_genes(len(inner.freedom))
-    variance, freedom, load = _between(fit(genes, 1), inner, genes)
-    known = (freedom > 0) & (inner.variance[genes] > 1e-12)
-    by_chance = fdtri(freedom[known], inner.freedom[genes][known], 0.5)
-    excess = (variance[known] / inner.variance[genes][known] / by_chance - 1) / load[known]
-    return float(np.clip(1 + np.median(excess), 0, 1000)) if known.any() else 1
 
 
 def _mixed(within: Posterior, between: Posterior, share: Floats) -> Posterior:

@@ -1,15 +1,15 @@
-"""A design as a structure of terms, made from columns or from what a user types."""
+"""A design as a structure of terms."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import product
 
 import pandas as pd
 
 from rdn.differential.functions import OF_LABELS, OF_NUMBERS, apply
-from rdn.differential.syntax import Call, Name, Node, Operation, names_in, quoted, read, spelled
+from rdn.differential.syntax import Call, Name, Node, Operation, names_in, read, spelled
 from rdn.errors import InputError, listed
 from rdn.io.tables.columns import Column, shown
 
@@ -87,27 +87,11 @@ class Term:
 
 @dataclass(frozen=True)
 class Formula:
-    text: str  # for people, who can type it again; no fit is made from it
+    text: str  # as it can be typed again
     terms: tuple[Term, ...]
     # The columns that were asked for as labels, each with the levels that come first.
-    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    block: tuple[str, ...] = ()  # the columns of ``(1 | mouse)``
-
-    @classmethod
-    def of_products(
-        cls, products: Iterable[Sequence[str]], labels: Iterable[str] = ()
-    ) -> "Formula":
-        """The sum of some products of columns. Most are of one column."""
-        as_labels: dict[str, tuple[str, ...]] = dict.fromkeys(labels, ())
-        terms, parts = [Term()], []
-        for names in products:
-            crossed = [Term()]
-            for name in names:
-                crossed = crossed + _products(crossed, [Term((Name(name),))])
-            terms += crossed
-            typed = (f"C({quoted(name)})" if name in as_labels else quoted(name) for name in names)
-            parts.append(" * ".join(typed))
-        return cls(f"~ {' + '.join(dict.fromkeys(parts))}", tuple(dict.fromkeys(terms)), as_labels)
+    labels: dict[str, tuple[str, ...]]
+    block: tuple[str, ...]  # the columns of ``(1 | mouse)``
 
     @classmethod
     def parse(cls, typed: str, known: Columns) -> "Formula":
@@ -125,10 +109,6 @@ class Formula:
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for term in self.terms for name in term.columns))
-
-    def plus(self, column: str) -> "Formula":
-        terms = dict.fromkeys([*self.terms, Term((Name(column),))])
-        return replace(self, text=f"{self.text} + {quoted(column)}", terms=tuple(terms))
 
     def without(self, term: Term) -> "Formula":
         """The text stays, as that of a design whose term is taken for the block."""

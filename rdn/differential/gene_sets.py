@@ -43,7 +43,7 @@ def standardized_effects(fit: Fit, number: int, genes: Ints) -> tuple[Floats, Fl
     effects = np.linalg.solve(np.linalg.cholesky(rows @ rows.T), estimate.effects[:, genes])
     squares = estimate.squares[:, genes].sum(axis=0)  # These know of weights and units.
     effects *= np.sqrt(squares / np.maximum(np.square(effects).sum(axis=0), 1e-300))
-    freedom = np.sum([kind.chance * kind.freedom for kind in error.kinds], axis=0)[genes]
+    freedom = error.freedom[genes]
     scale = np.sqrt((freedom * error.variance[genes] + squares) / (freedom + len(rows)))
     return effects / scale, fit.residual_effects(number)[:, genes] / scale
 

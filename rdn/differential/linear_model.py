@@ -44,15 +44,34 @@ class Units:
         return np.zeros_like(totals) if np.isinf(self.ratio) else 1 / (1 + self.ratio * totals)
 
 
-@dataclass(frozen=True)
 class Estimate:
-    """The estimates for one hypothesis: one or more linear combinations of the coefficients."""
+    """The estimates for one hypothesis, whose `rows` are linear combinations of the coefficients.
 
-    effects: Floats  # (combinations, genes); NaN where the values that are there do not fix them
-    unscaled_variance: Floats  # per gene, of the first effect, at a residual variance of 1
-    # As `effects`, for as many independent combinations, each with an unscaled variance of 1.
-    squares: Floats
-    loads: Floats  # how much of a variance between units each of those takes up
+    Its arrays are (rows, genes). `effects` are NaN where the values that are there do not fix
+    them. `squares` are those of as many independent combinations, each with an unscaled variance
+    of 1, and `loads` say how much of a variance between units each of those takes up.
+    """
+
+    def __init__(self, rows: Floats, genes: int) -> None:
+        self.rows = rows
+        self.effects, self.squares, self.loads = np.zeros((3, len(rows), genes))
+        self.unscaled_variance = np.empty(genes)  # of the first effect, at a variance of 1
+
+    def enter(self, genes: Ints, fitted: Floats, inverse: Floats, of_units: Floats | None) -> None:
+        """From some genes' coefficients, their covariance, and its part that the units cause."""
+        rows = self.rows
+        effects, covariance = fitted @ rows.T, rows @ inverse @ rows.T
+        total = np.trace(covariance, axis1=1, axis2=2)
+        is_fixed = _RIDGE * total < _UNDETERMINED * np.square(rows).sum()
+        covariance[~is_fixed] = np.eye(len(rows))
+        effects *= np.where(is_fixed, 1, np.nan)[:, None]
+        self.effects[:, genes], self.unscaled_variance[genes] = effects.T, covariance[:, 0, 0]
+        turn = np.linalg.inv(np.linalg.cholesky(covariance)).mT
+        if of_units is not None:
+            loads, axes = np.linalg.eigh(turn.mT @ rows @ of_units @ rows.T @ turn)
+            self.loads[:, genes] = (loads * is_fixed[:, None]).T
+            turn = turn @ axes
+        self.squares[:, genes] = np.square(_times(effects, turn)).T
 
 
 @dataclass(frozen=True)
@@ -88,17 +107,16 @@ def fit_genes(
     basis, rotation = orthonormal(design, units)
     if units is not None and not has_terms:
         basis = design @ rotation  # It is orthonormal once it is whitened.
-    size, rotated = basis.shape[1], [rows @ rotation for rows in hypotheses]
-    estimates = [_blank(len(rows), genes) for rows in hypotheses]
+    size, estimates = basis.shape[1], [Estimate(rows @ rotation, genes) for rows in hypotheses]
     squares, freedom, load, average = np.zeros((4, genes))
     residuals = np.empty((samples, genes if with_residuals else 0), np.float32)
     for chosen, part, own in _pieces(values, weights, max(size, 1)):
         counts = (own > 0).sum(axis=1)
         average[chosen] = part.sum(axis=1) / np.where(counts > 0, counts, np.nan)
         columns, left = whiten(basis[None], own, units), whiten(part[..., None], own, units)[..., 0]
-        inverse = np.linalg.inv(_transposed(columns) @ columns + _RIDGE * np.eye(size))
+        inverse = np.linalg.inv(columns.mT @ columns + _RIDGE * np.eye(size))
         coefficients = _times(_times(left, columns), inverse)
-        left -= _times(coefficients, _transposed(columns))
+        left -= _times(coefficients, columns.mT)
         squares[chosen] = np.einsum("ij,ij->i", left, left)
         freedom[chosen] = counts - size + np.rint(_RIDGE * np.trace(inverse, axis1=1, axis2=2))
         if with_residuals:
@@ -111,9 +129,9 @@ def fit_genes(
             pulls = kept[..., None] * units.sums(own[..., None] * basis)
             moves = pulls @ inverse
             load[chosen] = (kept * totals).sum(axis=1) - (moves * pulls).sum(axis=(1, 2))
-            of_units = _transposed(moves) @ moves
-        for estimate, rows in zip(estimates, rotated, strict=True):
-            _enter(estimate, chosen, rows, coefficients, inverse, of_units)
+            of_units = moves.mT @ moves
+        for estimate in estimates:
+            estimate.enter(chosen, coefficients, inverse, of_units)
     return LinearFit(estimates, squares, freedom, load, average, residuals)
 
 
@@ -141,34 +159,6 @@ def whiten(columns: Floats, weights: Floats, units: Units | None) -> Floats:
     return np.sqrt(weights) * columns
 
 
-def _blank(size: int, genes: int) -> Estimate:
-    effects, squares, loads = np.zeros((3, size, genes))
-    return Estimate(effects, np.empty(genes), squares, loads)
-
-
-def _enter(
-    estimate: Estimate,
-    genes: Ints,
-    rows: Floats,
-    coefficients: Floats,
-    inverse: Floats,
-    of_units: Floats | None,
-) -> None:
-    effects, covariance = coefficients @ rows.T, rows @ inverse @ rows.T
-    total = np.trace(covariance, axis1=1, axis2=2)
-    is_fixed = _RIDGE * total < _UNDETERMINED * np.square(rows).sum()
-    covariance[~is_fixed] = np.eye(len(rows))
-    effects *= np.where(is_fixed, 1, np.nan)[:, None]
-    estimate.effects[:, genes] = effects.T
-    estimate.unscaled_variance[genes] = covariance[:, 0, 0]
-    turn = _transposed(np.linalg.inv(np.linalg.cholesky(covariance)))
-    if of_units is not None:
-        loads, axes = np.linalg.eigh(_transposed(turn) @ rows @ of_units @ rows.T @ turn)
-        estimate.loads[:, genes] = (loads * is_fixed[:, None]).T
-        turn = turn @ axes
-    estimate.squares[:, genes] = np.square(_times(effects, turn)).T
-
-
 def _pieces(values: Floats, weights: Weights, size: int) -> Iterator[tuple[Ints, Floats, Floats]]:
     """Some genes, their (genes, samples) values, and a row of weights for each or one for all."""
     samples, has_gaps = len(values), np.isnan(values).any(axis=0)
@@ -185,7 +175,3 @@ def _pieces(values: Floats, weights: Weights, size: int) -> Iterator[tuple[Ints,
 def _times(vectors: Floats, matrices: Floats) -> Floats:
     """Each gene's vector times its matrix, or times the one that all share."""
     return vectors @ matrices[0] if len(matrices) == 1 else (vectors[:, None] @ matrices)[:, 0]
-
-
-def _transposed(matrices: Floats) -> Floats:
-    return matrices.swapaxes(1, 2)

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from rdn.arrays import Floats
-from rdn.differential.blocks import design_with_block, design_with_written_unit, with_found_unit
+from rdn.differential.blocks import design_with_block, design_with_written_unit, with_unit
 from rdn.differential.contrasts import Contrast, make_contrasts
-from rdn.differential.design import Design, make_design
+from rdn.differential.design import Design, Origin, make_design
 from rdn.differential.formula import Columns, Formula
 from rdn.differential.requests import Request, is_expression, read_requests
-from rdn.differential.syntax import Name
+from rdn.differential.syntax import Name, quoted
 from rdn.errors import InputError
 from rdn.io.tables.columns import Column, as_adjusted, as_labels, has_labels
 from rdn.structure.columns import Relation, relation
-from rdn.structure.units import is_counter
+from rdn.structure.units import find_unit, is_counter
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,17 @@ class Plan:
         """With the unit that the `sheet` shows in the `values` of the design's samples."""
         if not self.may_find_unit:
             return self
-        design = with_found_unit(self.design, self.contrasts, sheet, values, measured)
-        return replace(self, design=design)
+        own, sheet = self.design.sheet, sheet.loc[self.design.sheet.index]
+        compared = [each for name, each in own.items() if has_labels(each) or name in self.tested]
+        compared += [_sides(each, own.index) for each in self.contrasts if any(each.signs)]
+        if not (names := find_unit(values, self.design.matrix, sheet, compared, measured)):
+            return self
+        return replace(self, design=with_unit(self.design, sheet[list(names)], Origin.SHEET))
+
+
+def _sides(contrast: Contrast, samples: pd.Index) -> Column:
+    signs = np.array(contrast.signs) @ np.array(contrast.groups)
+    return pd.Series(signs, samples).map({-1: "-", 1: "+"}).astype("category")
 
 
 def make_plan(
@@ -92,10 +101,8 @@ def make_plan(
     """`sheet` is a `typed_sheet`. Unless asked for, `technical` columns are only adjusted for."""
     known = Columns(sheet.columns.tolist(), class_column)
     requests = [each for words in question.contrasts for each in read_requests(words, sheet, known)]
-    if question.design is None:
-        formula = _implied_formula(requests, sheet, class_column)
-    else:
-        formula = Formula.parse(question.design, known)
+    typed = question.design
+    formula = Formula.parse(_implied(requests, sheet, known) if typed is None else typed, known)
     if not requests and class_column in formula.columns:
         requests = [Request(class_column)]
     asked = {name for each in requests for name in (each.column, *each.partners)}
@@ -112,17 +119,17 @@ def make_plan(
     return Plan(design, contrasts, question.min_fold, block is None and design.unit is None)
 
 
-def _implied_formula(
-    requests: list[Request], sheet: pd.DataFrame, class_column: str | None
-) -> Formula:
-    if not requests and class_column is None:
+def _implied(requests: list[Request], sheet: pd.DataFrame, known: Columns) -> str:
+    """The design of the columns that the contrasts name, or else of the class."""
+    if not requests and known.class_column is None:
         raise InputError(
             "no classes are known. Give a sheet with a column called class (--samples), or "
             "name the column with --class-column or --design"
         )
-    products = [(each.column, *each.partners) for each in requests] or [(str(class_column),)]
-    labels = {each.column for each in requests if _names_two_groups(each, sheet)}
-    return Formula.of_products(products, labels)
+    products = [(each.column, *each.partners) for each in requests] or [(str(known.class_column),)]
+    groups = {k.column: f"C({quoted(k.column)})" for k in requests if _names_two_groups(k, sheet)}
+    terms = (" * ".join(groups.get(name, quoted(name)) for name in each) for each in products)
+    return " + ".join(dict.fromkeys(terms))
 
 
 def _with_numbered_labels(

@@ -5,10 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from rdn.differential.formula import Columns, blaming_text, find_level
-from rdn.differential.syntax import Name, Node, Operation, read_levels, spelled
+from rdn.differential.functions import evaluate
+from rdn.differential.syntax import Node, names_in, read_levels
 from rdn.errors import InputError, in_words
 from rdn.io.tables.columns import Column, has_labels
 
@@ -63,7 +65,7 @@ def _arithmetic(typed: str, sheet: pd.DataFrame, known: Columns) -> Request:
         if not has_labels(sheet[name]):
             raise InputError(f"{name} is a number, and has no levels")
         tree, text = _read(typed, sheet[name])
-        weights = {level: weight for level, weight in _weights(tree).items() if weight}
+        weights = _weights(tree)
         if not weights or abs(sum(weights.values())) > 1e-9:
             raise InputError(
                 "compares nothing unless its weights add up to 0, as those of (a + b) / 2 - c do"
@@ -77,27 +79,13 @@ def _read(typed: str, column: Column) -> tuple[Node, str]:
     return read_levels(typed, partial(find_level, column), column.cat.categories.tolist())
 
 
-def _weights(node: Node) -> dict[str, float]:
-    match node:
-        case Name(level):
-            return {level: 1}
-        case Operation("+" | "-" as sign, left, right):
-            first, second = {} if left == 0.0 else _weights(left), _weights(right)
-            side = 1 if sign == "+" else -1
-            return {k: first.get(k, 0) + side * second.get(k, 0) for k in first | second}
-        case Operation("*", left, right) if _number(left) or _number(right):
-            levels, factor = (right, _number(left)) if _number(left) else (left, _number(right))
-            return {level: weight * factor for level, weight in _weights(levels).items()}
-        case Operation("/", left, right) if _number(right):
-            return {level: weight / _number(right) for level, weight in _weights(left).items()}
-    raise InputError(f"has {spelled(node)}, where a level or a multiple of one should be")
-
-
-def _number(node: Node) -> float:
-    """The value of a number such as -1/3, or else 0."""
-    match node:
-        case Operation("-", 0.0, right):
-            return -_number(right)
-        case Operation("/", left, right) if _number(right):
-            return _number(left) / _number(right)
-    return node if isinstance(node, float) and node < float("inf") else 0
+def _weights(tree: Node) -> dict[str, float]:
+    """A level's weight is what the arithmetic gives if that level is 1 and the others are 0."""
+    levels = list(dict.fromkeys(names_in(tree)))
+    arbitrary = np.sqrt(np.arange(len(levels)) + np.pi)  # Only a weighted sum also fits these.
+    points = dict(zip(levels, np.column_stack([np.eye(len(levels)), arbitrary]), strict=True))
+    with np.errstate(all="ignore"):
+        *weights, found = evaluate(tree, points, 0).tolist() if levels else [np.nan]
+        if not abs(found - weights @ arbitrary) < 1e-9:
+            raise InputError("has other arithmetic than sums and multiples of levels")
+    return {level: weight for level, weight in zip(levels, weights, strict=True) if weight}

@@ -5,7 +5,7 @@ to evaluate.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -101,9 +101,9 @@ def read(
     So the text that is returned reads the same whatever other names there are.
     """
     with suppress(InputError):
-        return _Reader(typed, _tokens(typed, ()), find, functions).read()
+        return _Reader(typed, list(_tokens(typed, ())), find, functions).read(quoted)
     with_letters = [name for name in names if re.search(r"[^\W\d]", name)]
-    return _Reader(typed, _tokens(typed, with_letters), find, functions).read()
+    return _Reader(typed, list(_tokens(typed, with_letters)), find, functions).read(quoted)
 
 
 def read_levels(
@@ -118,7 +118,7 @@ def read_levels(
         follows_levels = before == "*" and tokens[place - 2].kind != "number"
         if token.kind == "number" and not is_factor and not follows_levels:
             tokens[place] = token._replace(kind="name")
-    return _Reader(typed, tokens, find, (), spell=str).read()
+    return _Reader(typed, tokens, find, ()).read(str)
 
 
 def _tokens(typed: str, names: Collection[str]) -> Iterator[_Token]:
@@ -133,22 +133,17 @@ def _tokens(typed: str, names: Collection[str]) -> Iterator[_Token]:
             if is_there and stop > end and not re.match(r"[\w.]", typed[stop:]):
                 kind, value, end = "name", typed[start:stop], stop
         yield _Token(kind, "^" if (kind, value) == ("sign", "**") else value, start, end)
+    yield _Token("end", "", len(typed), len(typed))
 
 
 class _Reader:
     def __init__(
-        self,
-        typed: str,
-        tokens: Iterable[_Token],
-        find: Callable[[str], str],
-        functions: Collection[str],
-        spell: Callable[[str], str] = quoted,
+        self, typed: str, ahead: list[_Token], find: Callable[[str], str], known: Collection[str]
     ) -> None:
-        self._typed, self._find, self._functions, self._spell = typed, find, functions, spell
-        self._ahead = [*tokens, _Token("end", "", len(typed), len(typed))]
+        self._typed, self._ahead, self._find, self._functions = typed, ahead, find, known
         self._found: list[tuple[_Token, str]] = []
 
-    def read(self) -> tuple[Node, str]:
+    def read(self, spell: Callable[[str], str]) -> tuple[Node, str]:
         if len(self._ahead) > _MOST_TOKENS:
             raise InputError(f"has more than {_MOST_TOKENS} parts")
         self._skip("~")
@@ -157,7 +152,7 @@ class _Reader:
             raise self._unexpected(self._ahead[0])
         text = self._typed
         for token, name in reversed(self._found):
-            text = text[: token.start] + self._spell(name) + text[token.end :]
+            text = text[: token.start] + spell(name) + text[token.end :]
         return tree, text.strip().removeprefix("~").strip()
 
     def _expression(self, within: int = 0) -> Node:

@@ -11,7 +11,7 @@ import pandas as pd
 from rdn.arrays import Bools, Floats, Ints
 from rdn.differential.bounds import Marks, present_values
 from rdn.differential.contrasts import Contrast, Kind
-from rdn.differential.fit import Fit, fit_plan
+from rdn.differential.fit import Fit
 from rdn.differential.plan import Plan
 from rdn.differential.scale import slope_of_signal, widened
 from rdn.false_discovery import benjamini_hochberg
@@ -66,7 +66,7 @@ class GeneTable:
 
     @property
     def prior_freedom(self) -> float:
-        return self.fit.within.prior_freedom
+        return self.fit.prior_freedom
 
 
 def tabulate(
@@ -80,9 +80,9 @@ def tabulate(
     all_marks, is_detected = [], None
     if values.detection is not None:
         is_present = present_values(values.detection, values.signal)
-        all_marks = [Marks.of(each, is_present, values.signal, ceiling) for each in plan.contrasts]
+        all_marks = [Marks(each, is_present, values.signal, ceiling) for each in plan.contrasts]
         is_detected = np.any([each.is_detected for each in all_marks], axis=0)
-    fit = fit_plan(values.expression, values.stderr, plan, is_detected)
+    fit = Fit(values.expression, values.stderr, plan, is_detected)
     parts = []
     for number, contrast in enumerate(plan.contrasts):
         marks = all_marks[number] if all_marks else None
@@ -128,9 +128,7 @@ def _t_test(fit: Fit, number: int, stretch: Floats | None) -> dict[str, Any]:
     near, far = ((np.abs(change) + side * threshold) / unit for side in (-1, 1))
     p_value = error.tail(near) + error.tail(far) if threshold else 2 * error.tail(near)
     reach, spread = unit * error.reach, np.sqrt(error.variance)
-    ends = change - reach, change + reach
-    if stretch is not None:
-        ends = widened(change, reach, stretch)
+    ends = (change - reach, change + reach) if stretch is None else widened(change, reach, stretch)
     return {
         "logFC": change,
         "SE": unit * spread,

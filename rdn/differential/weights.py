@@ -4,8 +4,6 @@ A value's variance is the biology of its gene plus the noise of its array. So a 
 for less in the genes whose variance is mostly noise, and for as much as any other in the rest.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rdn.arrays import Floats
@@ -16,13 +14,12 @@ _GENES = 5000  # enough to tell an array's noise by
 _STEPS = 10  # Genes with about the same share of noise have the same weights, which saves time.
 
 
-@dataclass(frozen=True)
 class Noise:
-    of_array: Floats  # its variance, over that of the median array
-    of_gene: Floats  # the logarithm of its typical standard error
+    """`of_array` is each array's variance over that of the median array, and `of_gene` the
+    logarithm of each gene's typical standard error.
+    """
 
-    @classmethod
-    def from_stderr(cls, stderr: Floats) -> "Noise":
+    def __init__(self, stderr: Floats) -> None:
         is_known = stderr > 0
         logs = np.log(stderr, where=is_known, out=np.zeros(stderr.shape, np.float32))
         of_gene = logs.sum(axis=0, dtype=float) / np.maximum(is_known.sum(axis=0), 1)
@@ -30,7 +27,7 @@ class Noise:
             of_gene[~seen] = np.median(of_gene[seen])
         some = slice(None, None, -(-len(of_gene) // _GENES))
         of_array = np.median(np.where(is_known[:, some], logs[:, some] - of_gene[some], 0), axis=1)
-        return cls(np.exp(2 * (of_array - np.median(of_array))), of_gene)
+        self.of_array, self.of_gene = np.exp(2 * (of_array - np.median(of_array))), of_gene
 
     def weights(self, values: Floats, design: Floats, units: Units | None) -> Weights:
         shares = np.linspace(0, 1, _STEPS + 1)[:, None]

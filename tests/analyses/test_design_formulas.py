@@ -12,6 +12,7 @@ import pytest
 import rdn
 from rdn.differential.design import make_design
 from rdn.differential.formula import Columns, Formula
+from rdn.differential.syntax import Name, quoted
 from rdn.errors import option
 
 LIMMA = Path(__file__).parents[1] / "saved/limma"
@@ -114,10 +115,10 @@ def test_a_class_can_have_any_name(matrix, sheet, name, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ODD_NAMES)
 def test_an_advised_design_passes_a_shell_and_means_that_column(name, tmp_path):
     known = Columns(["class", "x", *ODD_NAMES], "class")
-    advised = Formula.of_products([["class"]]).plus(name)
-    line = f"printf '%s\\n' {option('--design', advised.text)}"
+    line = f"printf '%s\\n' {option('--design', f'~ class + {quoted(name)}')}"
     done = subprocess.run(["sh", "-c", line], capture_output=True, text=True, cwd=tmp_path)
-    assert Formula.parse(done.stdout.splitlines()[1], known).terms == advised.terms
+    terms = Formula.parse(done.stdout.splitlines()[1], known).terms
+    assert [term.factors for term in terms] == [(), (Name("class"),), (Name(name),)]
     assert not list(tmp_path.iterdir())
 
 

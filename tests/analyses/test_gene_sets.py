@@ -10,7 +10,7 @@ import pytest
 
 import rdn
 from rdn import InputError, figures
-from rdn.differential.fit import Fit, fit_plan
+from rdn.differential.fit import Fit
 from rdn.differential.gene_sets import compete, findings, membership, standardized_effects
 from rdn.differential.linear_model import Weights
 from rdn.differential.plan import Question, make_plan
@@ -45,7 +45,7 @@ def study_of(classes="aaaabbbb", change=0.5):
 def fitted(values, sheet, design, contrast="class", stderr=None, block=None) -> Fit:
     sheet = sheet.astype(dict.fromkeys(sheet.select_dtypes(exclude="number"), "category"))
     plan = make_plan(Question.parse(design, contrast, 1, block), sheet, "class")
-    return fit_plan(values, stderr, plan)
+    return Fit(values, stderr, plan)
 
 
 def p_values(fit, sets):
