@@ -8,7 +8,6 @@ import numpy as np
 
 from rdn.arrays import Ints
 from rdn.errors import InputError
-from rdn.notes import log
 
 # Only in these ids is a last number a version. AC000061.1 and AC000061.2 are different genes.
 _VERSIONED = re.compile(
@@ -53,11 +52,8 @@ def match_genes(wanted: Sequence[str], known: Sequence[str], *, source: object) 
     lacking = next((name for name, place in zip(wanted, places, strict=True) if place < 0), "")
     used = set(places.tolist())
     spare = next((name for place, name in enumerate(known) if name and place not in used), "")
-    spellings = f"it has names such as {spare}, and lacks {lacking}"
-    if not matched:
-        raise InputError(f"{source}: has none of the genes: {spellings}")
-    log.warning(
-        "Warning: %s has only %s of the %s genes: %s.",
-        *(source, f"{matched:,}", f"{len(wanted):,}", spellings),
+    # The few that match may do so by chance: 1294_at is another gene in Brainarray's layouts.
+    share = f"only {matched:,} of the {len(wanted):,}" if matched else "none of the"
+    raise InputError(
+        f"{source}: has {share} genes: it has names such as {spare}, and lacks {lacking}"
     )
-    return places
