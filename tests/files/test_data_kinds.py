@@ -25,6 +25,7 @@ STEADY = pd.DataFrame(np.exp2(RNG.normal(7, 2, (600, 1)) + RNG.normal(0, 0.15, S
 NOISY = pd.DataFrame((60 + RNG.lognormal(4, 1.5, (600, 1))) * RNG.lognormal(0, 0.5, SHAPE))
 BETAS = pd.DataFrame(RNG.beta(0.4, 0.4, SHAPE))
 PROTEINS = (np.exp2(LOGS + 11)).round().mask(RNG.random(SHAPE) < 0.02, 0)
+GENOME = pd.DataFrame(np.linspace(3, 14, 5000)[:, None] + np.tile(LOGS[:500] % 0.5, (10, 1)))
 SHARED_READS = RNG.random(SHAPE) * (COUNTS > 0) * (RNG.random((600, 1)) < 0.6)
 
 
@@ -42,6 +43,7 @@ KINDS = {
         pd.DataFrame(np.linspace(4, 14, 5000)[:, None] * np.tile(NOISY[:500], (10, 1)) ** 0.05),
         "log",
     ),
+    "a genome's log ratios": (GENOME * 1.5 - 13, "log"),
     "logs of counts": (np.log2(COUNTS + 1), "log"),
     "logs of proteins": (np.log2(PROTEINS + 1) + 5, "log"),
     "logs that go negative": (np.log2(TPM + 0.1) - 2, "log"),
@@ -63,6 +65,7 @@ UNCERTAIN = {  # with the kind that the question must offer
     "49 rows": (LOGS[:49], "log"),
     "centred logs": (LOGS / 2 - 4, "log"),
     "rounded logs": ((LOGS + 2).round(), "log"),
+    "natural logarithms": (GENOME * np.log(2), "ln"),
     "log10": (LOGS * np.log10(2), "log10"),
     "log10 ratios": ((LOGS - 8) * np.log10(2), "log10"),
     "logs with a code for missing": (LOGS.mask(RNG.random(SHAPE) < 0.02, 999), "log"),
@@ -153,6 +156,14 @@ def test_the_base_that_a_file_states(tmp_path, words, base):
     np.testing.assert_allclose(matrix.values, LOGS - 8)
 
 
+@pytest.mark.parametrize(("words", "factor"), [("ln-transformed", 1), ("log2 signal", np.log(2))])
+def test_a_stated_base_settles_a_genome_s_low_values(tmp_path, words, factor):
+    (tmp_path / "m").write_text(series_matrix(GENOME.add_prefix("s") * np.log(2), words))
+    matrix = load_matrix(tmp_path / "m")
+    assert matrix.kind == "log"
+    np.testing.assert_allclose(matrix.values, GENOME * factor)
+
+
 def test_a_stated_base_counts_only_if_the_values_allow_it(tmp_path):
     (tmp_path / "m").write_text(series_matrix(np.exp2(LOGS), "log10 was taken for the tests"))
     assert load_matrix(tmp_path / "m").kind == "linear"
@@ -185,6 +196,11 @@ def test_a_sample_is_read_like_a_saved_cohort_if_it_can_be(rows):
         assert kind(frame, like) == like
     with pytest.raises(InputError, match="--data log10"):
         kind(LOGS * np.log10(2), "log")
+
+
+def test_natural_logarithms_do_not_pass_for_a_saved_cohort_s_log2():
+    with pytest.raises(InputError, match="--data ln"):
+        _ = load_matrix(GENOME[[0]] * np.log(2), min_samples=1, like=Reading("log")).kind
 
 
 def test_shares_come_to_their_usual_units():

@@ -425,7 +425,7 @@ def test_names_that_do_not_match(names, listed):
 
 def test_one_name_is_found_among_those_that_all_add_the_same():
     assert rows_for(["B"], ["A.markdup.bam", "B.markdup.bam"]) == ["y"]
-    with pytest.raises(InputError, match="1 of 3 do not match"):
+    with pytest.raises(InputError, match=r"1 of 3 do not match\. Add their rows, or --exclude"):
         rows_for(["A_count", "B_count", "C_count"], ["A", "B"])
 
 
@@ -478,14 +478,20 @@ def test_copies_on_y_keep_apart_across_versions():
     assert find_genes(wanted, ["ENSG00000182378.9", "ENSG00000182378.9_PAR_Y"]).tolist() == [1, 0]
 
 
-def test_gene_ids_match_across_versions(caplog):
+def test_gene_ids_match_across_versions():
     known = ["ENSG00000000003.5", "ENSG00000000003.6", "ENSG00000000005.2_4", "TC01000001.hg"]
     known += ["AC000061.1", "Trp53", "NM_000546.6"]
     wanted = ["ENSG00000000003.6", "ENSG00000000003", "ENSG00000000005.9", "TC01000001.hg.1"]
     wanted += ["AC000061.2", "TRP53", "NM_000546"]
     assert find_genes(wanted, known).tolist() == [1, -1, 2, 3, -1, 5, 6]
-    match_genes(["a", "1_at", "2_at"], ["a", "X1_at", "X2_at"], source="table")
-    assert "only 1 of the 3 genes: it has names such as X1_at, and lacks 1_at" in caplog.text
+
+
+def test_a_table_of_other_genes_is_refused_even_if_a_few_names_agree():
+    assert match_genes(["a", "b", "c"], ["b"], source="table").tolist() == [-1, 0, -1]
+    with pytest.raises(
+        InputError, match=r"only 1 of the 3 genes: .* such as X1_at, and lacks 1_at"
+    ):
+        match_genes(["a", "1_at", "2_at"], ["a", "X1_at", "X2_at"], source="table")
     with pytest.raises(InputError, match=r"table: has none of the genes.*X1_at.*lacks 1_at"):
         match_genes(["1_at"], ["X1_at"], source="table")
 

@@ -15,6 +15,7 @@ _FEWEST_ROWS = 50
 _ENOUGH_ROWS = 4000  # to judge by
 _HIGHEST_LOG = 50
 _HIGHEST_LOG10 = 7  # Ten million is more than any array or library gives.
+_HIGHEST_LN = np.log(2**16)  # of a scanner. In log2, the brightest genes of a genome pass it.
 _TO_LOG2 = {"log": 1, "log10": np.log2(10), "ln": np.log2(np.e)}
 _Kinds = tuple[str, ...]
 _NAMES = {"log": "log2", "linear": "linear intensities", "counts": "read counts"}
@@ -96,10 +97,11 @@ def _decide(
     """The kind, and the `Reading.doubt` about it."""
     look, is_short = _common_range(genes, option), len(genes) < _FEWEST_ROWS
     kinds = look if is_short else _possible_kinds(genes, look)
+    is_log2 = look == _LOG2 and "ln" not in kinds
     if logarithm and look in (_LOG2, _SMALL):
-        kinds = (logarithm,) if logarithm in look else (logarithm, "log")
+        kinds = (logarithm,) if logarithm in (*look, *kinds) else (logarithm, "log")
     # A saved fit does not know from which base its cohort was turned into log2.
-    elif like and like.kind in kinds and (like.kind != "log" or look == _LOG2):
+    elif like and like.kind in kinds and (like.kind != "log" or is_log2):
         kinds = (like.kind,)
     if len(kinds) == 1:
         return kinds[0], ""
@@ -170,7 +172,8 @@ def _possible_kinds(genes: pd.DataFrame, look: _Kinds) -> _Kinds:
     # The linear values of a whole genome never all lie between 1 and 50.
     is_log = is_signed or (len(genes) > _ENOUGH_ROWS and np.nanmin(part) > 1)
     if look == _BETAS or (look == _LOG2 and (is_log or not _could_be_linear(part))):
-        return look[:1]
+        is_genome = look == _LOG2 and len(genes) > _ENOUGH_ROWS and (part < 0).mean() < 0.2
+        return ("log", "ln") if is_genome and np.nanmax(genes) < _HIGHEST_LN else look[:1]
     return tuple(_TO_LOG2) if look == _SMALL and is_signed else look
 
 

@@ -128,7 +128,9 @@ def match_arrays(names: Iterable[str], sheet: pd.DataFrame) -> pd.DataFrame:
         if in_either > in_rows > 0:
             raise InputError(NO_HEADER)
     sheet, listed = _once_each(sheet, listed)
-    return sheet.iloc[match_names(names, listed)].set_axis(names)
+    return sheet.iloc[match_names(names, listed, ". Add their rows, or --exclude them.")].set_axis(
+        names
+    )
 
 
 def _once_each(sheet: pd.DataFrame, listed: list[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -144,7 +146,7 @@ def _once_each(sheet: pd.DataFrame, listed: list[str]) -> tuple[pd.DataFrame, li
     return sheet[once], list(compress(listed, once))
 
 
-def match_names(names: list[str], listed: list[str]) -> list[int]:
+def match_names(names: list[str], listed: list[str], remedy: str = "") -> list[int]:
     """The one place in `listed` of each of `names`."""
     rows: list[int] = []
     problems: list[str] = []
@@ -159,9 +161,8 @@ def match_names(names: list[str], listed: list[str]) -> list[int]:
             nearest = difflib.get_close_matches(name, listed, 1, 0)
             problems.append(f"has no row for array {name}; the nearest is {''.join(nearest)}")
     if problems:
-        raise InputError(
-            "\n  ".join([*problems, f"{len(names) - len(rows)} of {len(names)} do not match"])
-        )
+        count = f"{len(names) - len(rows)} of {len(names)} do not match"
+        raise InputError("\n  ".join([*problems, count + remedy]))
     return rows
 
 
