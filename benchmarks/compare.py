@@ -23,7 +23,8 @@ from benchmarks.support.real_data import TABLE, data_folder
 from benchmarks.support.timing import RDN, describe_machine, time_warm
 from rdn.differential.plan import Question, make_plan
 from rdn.differential.table import Values, tabulate
-from rdn.evaluation import U95A, roc50
+from rdn.evaluation.latin_squares import U95A
+from rdn.evaluation.ranking import roc_curve
 from rdn.io.tables.write import write_matrix
 from rdn.options.accuracy import SimulateOptions
 from rdn.simulation import Effects, simulate_samples
@@ -81,7 +82,7 @@ def spikes(affy: Path) -> None:
     for name, matrix in three_ways(affy, "latin_u95a").items():
         table = rdn.compare(matrix, samples=sheet, **_as_given(matrix))
         scores = -np.log(table["P.Value"])
-        area = roc50(scores[rising].to_numpy(), scores.drop(amounts.columns).to_numpy())
+        area = roc_curve(scores[rising].to_numpy(), scores.drop(amounts.columns).to_numpy()).mean()
         held = ((table["CI.L"] <= 1) & (table["CI.R"] >= 1))[twofold].sum()
         opposed = (table.t * table.logFC < 0).sum()
         print_row(name, area, table.logFC[twofold].median(), held, opposed)

@@ -16,7 +16,8 @@ from benchmarks.support.markdown import print_header, print_row
 from benchmarks.support.real_data import ABLATIONS, data_folder, fitted, raw_batch
 from rdn.arrays import Bools, Floats
 from rdn.chip import Chip
-from rdn.evaluation import U95A, roc50
+from rdn.evaluation.latin_squares import U95A
+from rdn.evaluation.ranking import roc_curve
 from rdn.normalization import Settings
 from rdn.simulation import Scanner, simulate_chip, simulate_samples
 
@@ -71,7 +72,7 @@ def score(trial: Trial, settings: Settings) -> tuple[float, float]:
     expression = fitted(trial.batch, trial.chip, settings).expression
     changes = expression[trial.second_group] - expression[~trial.second_group]
     means, *singles = (
-        roc50(change[trial.changed], change[trial.unchanged])
+        roc_curve(change[trial.changed], change[trial.unchanged]).mean()
         for change in (changes.mean(axis=0), *changes)
     )
     return means, float(np.mean(singles))

@@ -73,7 +73,7 @@ def apply(work: Path, affy: Path) -> None:
     import numpy as np
 
     import rdn
-    from rdn.evaluation import roc50
+    from rdn.evaluation.ranking import roc_curve
     from rdn.io import write_cel, write_probe_table
     from rdn.simulation import Scanner, simulate_chip, simulate_samples
 
@@ -104,7 +104,7 @@ def apply(work: Path, affy: Path) -> None:
             changes = [values[1::2] - values[::2] for values in both]
             scores.append(
                 [
-                    np.mean([roc50(c[samples.spiked], c[~samples.spiked]) for c in each])
+                    np.mean([roc_curve(c[samples.spiked], c[~samples.spiked]) for c in each])
                     for each in changes
                 ]
             )

@@ -11,21 +11,16 @@ _SAM_WINDOWS = 100
 def roc_curve(positives: Floats, negatives: Floats) -> Floats:
     """The share of `positives` that outrank the first, second, ... 50th of the `negatives`.
 
-    Scores are ranked by size. A missing score ranks last, and a tie counts half.
+    Scores are ranked by size. A missing score ranks last, and a tie counts half. The mean of the
+    curve is the ROC50.
+
+    >>> roc_curve(np.array([3.0, -0.5]), np.array([1.0, 0.1])).tolist()
+    [0.5, 1.0]
     """
     true, false = (np.fmax(np.abs(each), -1) for each in (positives, negatives))
     first = max(len(false) - FALSE_POSITIVES, 0)
     worst = np.sort(np.partition(false, first)[first:])[::-1]
     return (np.sign(true[:, None] - worst).mean(axis=0) + 1) / 2
-
-
-def roc50(positives: Floats, negatives: Floats) -> float:
-    """The area under the ROC curve up to 50 false positives, from 0 to 1.
-
-    >>> roc50(np.array([3.0, -0.5]), np.array([1.0, 0.1]))
-    0.75
-    """
-    return float(roc_curve(positives, negatives).mean())
 
 
 def sam(first: Floats, second: Floats) -> Floats:

@@ -22,13 +22,8 @@ def pair_distances(values: Floats, labels: Sequence[object]) -> tuple[Floats, Fl
     return distances[same], distances[~same]
 
 
-def replicate_auc(values: Floats, labels: Sequence[object]) -> float:
-    """The chance that two replicates lie closer together than two other arrays."""
-    return distance_auc(*pair_distances(values, labels))
-
-
-def distance_auc(replicates: Floats, others: Floats) -> float:
-    """`replicate_auc`, from its `pair_distances`."""
+def replicate_auc(replicates: Floats, others: Floats) -> float:
+    """From `pair_distances`, the chance that two replicates lie closer than two other arrays."""
     if not (len(replicates) and len(others)):
         return np.nan
     closer = sum(np.searchsorted(np.sort(replicates), others, side) for side in ("left", "right"))

@@ -1,6 +1,6 @@
 """The measures that rest on known concentrations."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +12,7 @@ from rdn.evaluation.ranking import roc_curve, sam
 from rdn.evaluation.spike_design import ConcentrationStep, SpikeDesign
 
 LIKE_SETS = 500
+_FORMS = ("single", "sam", "means", "single_z", "means_z")
 
 
 @dataclass
@@ -25,24 +26,22 @@ class SpikeScores:
     changes: list[tuple[float, float, float]] = field(default_factory=list)
 
     def measures(self) -> dict[str, float]:
-        measures = {f"roc50_{form}": float(np.mean(each)) for form, each in self.roc.items()}
-        if self.changes:
-            _, measures["mean_fold_change"], measures["matched_precision"] = np.nanmean(
-                self.changes, axis=0
-            ).tolist()
-        if np.ptp(self.log_concentration) and np.ptp(self.expression):
-            measures["slope"] = float(np.polyfit(self.log_concentration, self.expression, 1)[0])
-            measures["r2"] = float(np.corrcoef(self.log_concentration, self.expression)[0, 1] ** 2)
-        return measures
+        """Each is NaN if it cannot be taken."""
+        areas = {f"roc50_{form}": float(np.mean(self.roc.get(form, np.nan))) for form in _FORMS}
+        _, change, precision = np.nanmean(self.changes, axis=0) if self.changes else [np.nan] * 3
+        x, y, slope, r2 = self.log_concentration, self.expression, np.nan, np.nan
+        if np.ptp(x) and np.ptp(y):
+            slope, r2 = np.polyfit(x, y, 1)[0], np.corrcoef(x, y)[0, 1] ** 2
+        fitted = {"mean_fold_change": change, "slope": slope, "r2": r2}
+        return areas | fitted | {"matched_precision": precision}
 
 
 def score_spike_ins(
     expression: pd.DataFrame,
+    stderr: pd.DataFrame | None,
     design: SpikeDesign,
-    *,
-    stderr: pd.DataFrame | None = None,
-    exclude: Collection[str] = (),
-    drop_dimmest: float = 0,
+    exclude: Collection[str],
+    drop_dimmest: float,
 ) -> SpikeScores:
     """Score (sets, arrays) log2 `expression`, whose arrays are the design's, in its order."""
     values = expression.to_numpy(float).T
@@ -59,37 +58,32 @@ def score_spike_ins(
     scores = SpikeScores(np.log2(amounts[present]), values[:, spikes][present])
     level = expression.mean(axis=1).to_numpy()
     dropped = level < np.nanquantile(level, drop_dimmest)
-
-    def compare(step: ConcentrationStep) -> None:
-        direction = step.direction[usable & (step.direction != 0)]
-        positives = spikes[usable & (step.direction != 0)]
-
-        def rank(form: str, statistic: Floats) -> None:
-            statistic = np.where(dropped, np.nan, statistic)
-            curve = roc_curve(statistic[positives], statistic[negatives])
+    for step in design.steps():
+        if not (is_twofold := usable & (step.direction != 0)).any():
+            continue
+        for form, statistic in _statistics(design, step, values, variances):
+            ranked = np.where(dropped, np.nan, statistic)
+            curve = roc_curve(ranked[spikes[is_twofold]], ranked[negatives])
             scores.roc.setdefault(form, []).append(curve)
-
-        pairs = design.single_pairs(step)
-        first, second = values[step.first], values[step.second]
-        change = second.mean(axis=0) - first.mean(axis=0)
-        for a, b in pairs:
-            rank("single", values[b] - values[a])
-        if min(len(first), len(second)) >= 2:
-            rank("sam", sam(first, second))
-        rank("means", change)
-        if variances is not None:
-            for a, b in pairs:
-                rank("single_z", (values[b] - values[a]) / np.sqrt(variances[a] + variances[b]))
-            of_means = [variances[g].mean(axis=0) / len(g) for g in (step.first, step.second)]
-            rank("means_z", change / np.sqrt(np.sum(of_means, axis=0)))
-
-        middle = (first.mean(axis=0) + second.mean(axis=0)) / 2
-        for spike, sign in zip(positives, direction, strict=True):
+        before, after = values[step.first].mean(axis=0), values[step.second].mean(axis=0)
+        change, middle = after - before, (before + after) / 2
+        for spike, sign in zip(spikes[is_twofold], step.direction[is_twofold], strict=True):
             alike = negatives[np.argsort(np.abs(middle[negatives] - middle[spike]))[:LIKE_SETS]]
             place = 1 + np.count_nonzero(~(np.abs(change[alike]) < abs(change[spike])))
             scores.changes.append((middle[spike], sign * change[spike], 1 / place))
-
-    for step in design.steps():
-        if step.direction[usable].any():
-            compare(step)
     return scores
+
+
+def _statistics(
+    design: SpikeDesign, step: ConcentrationStep, values: Floats, variances: Floats | None
+) -> Iterator[tuple[str, Floats]]:
+    """Each comparison that the step allows, by its form, with a statistic for each probe set."""
+    singles = [("single", [a], [b]) for a, b in design.single_pairs(step)]
+    for form, first, second in [*singles, ("means", list(step.first), list(step.second))]:
+        change = values[second].mean(axis=0) - values[first].mean(axis=0)
+        yield form, change
+        if variances is not None:
+            variance = sum(variances[each].mean(axis=0) / len(each) for each in (first, second))
+            yield f"{form}_z", change / np.sqrt(variance)
+        if min(len(first), len(second)) >= 2:
+            yield "sam", sam(values[first], values[second])

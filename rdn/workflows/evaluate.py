@@ -1,13 +1,12 @@
 """From files to a table and figures: what ``rdn evaluate`` and `rdn.evaluate` both do."""
 
 from contextlib import suppress
-from typing import Any
 
 import pandas as pd
 
 from rdn import figures
 from rdn.errors import InputError
-from rdn.evaluation.scoring import load_truth, score_matrix, tabulate
+from rdn.evaluation.scoring import score_matrices, tabulate
 from rdn.io.tables.write import write_frame
 from rdn.notes import Notes
 from rdn.options.accuracy import EvaluateOptions
@@ -34,22 +33,11 @@ def evaluate_matrices(options: EvaluateOptions) -> pd.DataFrame:
         loaded = load_matrices(matrices, options, notes)
         first = next(iter(loaded.values())).expression
         claim(folder, inputs[0], first)
-        truth = load_truth(
-            first,
-            design=options.design,
-            samples=options.samples,
-            class_column=options.class_column,
-            batch_column=options.batch_column,
-        )
-        excluded = load_set_names(options.exclude, first.index)
-        settings: dict[str, Any] = {"drop_dimmest": options.drop_dimmest, "top": options.top}
-        scores = {
-            label: score_matrix(matrix, truth, exclude=excluded, **settings)
-            for label, matrix in loaded.items()
-        }
+        scores = score_matrices(loaded, load_set_names(options.exclude, first.index), options)
         table = with_source(tabulate(scores), lambda: scores)
         if folder is not None:
-            record = make_record(first.shape, settings | {"scale": options.scale}, notes)
+            settings = {name: getattr(options, name) for name in ("drop_dimmest", "top", "scale")}
+            record = make_record(first.shape, settings, notes)
             with folder.staging(record) as staged:
                 write_frame(staged("evaluation.tsv"), table.reset_index())
                 drawn = {}

@@ -13,8 +13,9 @@ from scipy.spatial.distance import pdist
 import rdn
 from benchmarks import latin_square
 from rdn import InputError
-from rdn.evaluation import U95A, U133A, batch_overlap, replicate_auc, roc50, sam
-from rdn.evaluation.latin_squares import recognize_design
+from rdn.evaluation.latin_squares import U95A, U133A, recognize_design
+from rdn.evaluation.ranking import roc_curve, sam
+from rdn.evaluation.reproducibility import batch_overlap, pair_distances, replicate_auc
 from rdn.io import write_cel, write_probe_table
 from rdn.simulation import Scanner, simulate_chip, simulate_samples
 
@@ -40,7 +41,7 @@ def test_roc50_is_mann_whitney_against_the_worst_fifty(seed, positives, negative
     true, false = rng.normal(0, 3, positives).round(1), rng.normal(0, 1, negatives).round(1)
     worst = np.sort(np.abs(false))[-50:]
     expected = stats.mannwhitneyu(np.abs(true), worst).statistic / (positives * len(worst))
-    assert roc50(true, false) == pytest.approx(expected)
+    assert roc_curve(true, false).mean() == pytest.approx(expected)
 
 
 def test_sam_is_a_t_statistic_with_a_constant_that_evens_its_spread():
@@ -64,7 +65,8 @@ def test_replicate_auc_is_mann_whitney_on_distances():
     values = np.random.default_rng(2).normal(size=(12, 30)) + 0.3 * labels[:, None]
     distances, same = pdist(values), pdist(labels[:, None]) == 0
     expected = stats.mannwhitneyu(distances[~same], distances[same]).statistic
-    assert replicate_auc(values, labels) == pytest.approx(expected / same.sum() / (~same).sum())
+    found = replicate_auc(*pair_distances(values, labels))
+    assert found == pytest.approx(expected / same.sum() / (~same).sum())
 
 
 def test_batch_overlap_counts_shared_top_genes():

@@ -10,7 +10,7 @@ import pytest
 
 import rdn
 from rdn import InputError
-from rdn.evaluation.scoring import load_truth
+from rdn.evaluation.scoring import load_design
 from rdn.io.genes.annotation import annotate, read_gene_table
 from rdn.io.genes.candidates import read_candidates
 from rdn.io.genes.gtf import read_lengths
@@ -205,7 +205,7 @@ def test_refused_sheets(save, text, cause):
 
 def test_design_saved_by_r(save):
     path = save('"X1_at";"X2_at"\n' + "".join(f'"{name}.CEL";0,25;2\n' for name in NAMES))
-    amounts = load_truth(MATRIX, design=path).design.concentrations
+    amounts = load_design(MATRIX, path).concentrations
     assert amounts.loc["s3"].to_dict() == {"1_at": 0.25, "2_at": 2}
 
 
