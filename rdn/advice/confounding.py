@@ -10,15 +10,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rdn.advice.association import Association, associate, basis, coded
 from rdn.advice.scope import Scope
 from rdn.arrays import Ints
 from rdn.differential.contrasts import Contrast
-from rdn.differential.design import ALIASED
 from rdn.differential.plan import Plan
 from rdn.errors import in_words, listed
 from rdn.io.tables.columns import Column
 from rdn.normalization.quality.findings import Severity, StudyFinding
+from rdn.structure.association import ALIASED, Association, associate, basis, coded
 from rdn.structure.columns import Role, acts_by_itself, follows_cells, names_batch, role_of
 from rdn.structure.describe import EXPRESSED_SEX, SCAN_DAY
 

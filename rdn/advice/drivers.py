@@ -5,22 +5,14 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from rdn.advice.association import MOSTLY, WORTH_IT, Association, associate, coded
 from rdn.advice.scope import Scope
 from rdn.false_discovery import benjamini_hochberg
 from rdn.io.tables.columns import Column, has_labels
+from rdn.structure.association import MOSTLY, WORTH_IT, Association, associate, coded
 from rdn.structure.cells import GROUP
 
-_COLUMNS = [
-    "component",
-    "variance_share",
-    "column",
-    "source",
-    "in_design",
-    "R2",
-    "adj.R2",
-    "P.Value",
-]
+_OF_PAIR = ("component", "variance_share", "column", "source", "in_design")
+_OF_ASSOCIATION = ("R2", "adj.R2", "P.Value")
 
 
 def tabulate_drivers(scope: Scope) -> pd.DataFrame:
@@ -32,7 +24,7 @@ def tabulate_drivers(scope: Scope) -> pd.DataFrame:
         for k in np.flatnonzero(shares)[: max(len(column) - 2, 0)]:
             found = associate(scores[scope.samples, k, None], column, units=units)
             rows.append((f"PC{k + 1}", shares[k], name, source, name in scope.used, *found))
-    table = pd.DataFrame(rows, columns=_COLUMNS).dropna()
+    table = pd.DataFrame(rows, columns=[*_OF_PAIR, *_OF_ASSOCIATION]).dropna()
     table["adj.P.Val"] = benjamini_hochberg(table["P.Value"].to_numpy(float))
     return table.sort_values(["component", "P.Value"], ignore_index=True)
 

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from rdn.advice.association import MOSTLY, Association, basis, coded, effect
 from rdn.arrays import Floats, Ints
 from rdn.differential.plan import Plan
 from rdn.io.tables.columns import Column
 from rdn.normalization.quality.findings import Cause
 from rdn.normalization.quality.measures import MEASURES
+from rdn.structure.association import MOSTLY, Association, basis, coded, effect
 from rdn.structure.columns import Relation, Role, relation
 from rdn.structure.describe import EXPRESSED_SEX, SCAN_DAY, Structure
 

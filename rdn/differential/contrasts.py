@@ -17,12 +17,13 @@ import numpy as np
 import pandas as pd
 
 from rdn.arrays import Bools, Floats
-from rdn.differential.design import ALIASED, Design
+from rdn.differential.design import Design
 from rdn.differential.formula import find_level
 from rdn.differential.requests import Request
 from rdn.differential.syntax import Name
 from rdn.errors import InputError, option
 from rdn.io.tables.columns import has_labels, shown
+from rdn.structure.association import ALIASED
 
 MOST_FOR_PAIRS = 4  # levels
 _MOST_SUBGROUPS = 8  # in which an effect is given one by one

@@ -16,8 +16,8 @@ from rdn.differential.functions import evaluate
 from rdn.differential.syntax import Name, Node, names_in, quoted, spelled
 from rdn.errors import InputError, in_words, listed
 from rdn.io.tables.columns import as_labels, check_numbers, has_labels, shown
+from rdn.structure.association import ALIASED
 
-ALIASED = 1e-7  # the share of a column's length that the others leave unexplained
 _MOST_COEFFICIENTS = 5000
 
 

@@ -97,7 +97,8 @@ class Fit:
         moderated = partial(_moderated, inner.average, self.noise, is_detected)
         # Each kind of gene has a variance within units, and another between them.
         self._within, self.prior_freedom = moderated(inner.variance, inner.freedom)
-        self.linear, self._between, load = inner, list[Posterior](), np.ones(1)
+        self.linear, self._between = inner, list[Posterior]()
+        load: Floats | int = 1
         if unit:
             self.units = Units(unit.codes, self._consensus(inner, unit.codes))
             self.linear = fit_genes(values, design, hypotheses, self.weights, self.units)

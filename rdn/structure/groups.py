@@ -3,6 +3,7 @@
 import numpy as np
 
 from rdn.arrays import Floats, Ints, connected_parts
+from rdn.sorted_rows import SortedRows
 from rdn.structure.distances import distances, some_genes
 
 # In squared distances between neighbours. Large groups need only the narrow gap.
@@ -23,19 +24,10 @@ def find_groups(values: Floats, members: Ints) -> Ints:
 
 def _clipped(values: Floats) -> Floats:
     """A few genes that lie far out are a finding, and must not make a tissue of their samples."""
-    deviations = values - _quantiles(values.T, 0.5)
+    deviations = values - SortedRows(values.T, values.dtype).median.astype(values.dtype)
     few = min(max(_FEW_GENES / values.shape[1], _FEW_SHARE), _PANEL_SHARE)
-    bounds = _quantiles(np.abs(deviations), 1 - few)[:, None]
+    bounds = SortedRows(np.abs(deviations), values.dtype).quantile(1 - few)[:, None]
     return np.nan_to_num(deviations.clip(-bounds, bounds))
-
-
-def _quantiles(rows: Floats, share: float) -> Floats:
-    """One for each row, without its missing values. numpy's own goes through the rows in Python."""
-    ordered, places = np.sort(rows), share * (np.count_nonzero(~np.isnan(rows), axis=1) - 1)
-    each = np.arange(len(rows))
-    return (
-        ordered[each, np.floor(places).astype(int)] + ordered[each, np.ceil(places).astype(int)]
-    ) / 2
 
 
 def _split(squares: Floats) -> list[Ints]:

@@ -24,11 +24,8 @@ class Purpose(Enum):
 
 
 def takes_part(verdicts: Sequence[Verdict], purpose: Purpose) -> Bools:
-    is_kept = np.ones(len(verdicts), bool)
-    for sample, verdict in enumerate(verdicts):
-        for each in verdict.findings:
-            is_kept[sample] &= each.action != Action.DROP and each.cause not in purpose.value
-    return is_kept
+    is_sound = [each.action is not Action.DROP for each in verdicts]
+    return np.array([purpose.value.isdisjoint(each.causes) for each in verdicts], bool) & is_sound
 
 
 def has_verdicts(qc: pd.DataFrame) -> bool:

@@ -18,6 +18,7 @@ from scipy.special import fdtrc
 
 from rdn.arrays import Floats, Ints
 from rdn.io.tables.columns import Column, has_labels, shown
+from rdn.structure.association import basis
 from rdn.structure.columns import Relation, combined, relation
 from rdn.structure.describe import SCAN_DAY
 from rdn.structure.distances import centred, some_genes
@@ -26,7 +27,6 @@ _LEVEL = 0.01  # how often a nested column of no effect is taken, which costs on
 _BEYOND_DOUBT = 1e-4
 _CLEAR_SHARE = 0.2
 _FEW_STEPS = 4
-_ALIASED = 1e-7
 
 
 class _Likeness(NamedTuple):
@@ -186,9 +186,9 @@ def _likeness(
     The rest is all other variance, or only that between the labels of a `finer` column. Genes vary
     together, so they count as fewer (Box 1954, with the estimate of Bai and Saranadasa 1996).
     """
-    given = _basis(base)
-    own = _basis(_coded(column), given)
-    rest = _basis(np.eye(len(base)) if finer is None else _coded(finer), np.hstack([given, own]))
+    given = basis(base)
+    own = basis(_coded(column), given)
+    rest = basis(np.eye(len(base)) if finer is None else _coded(finer), np.hstack([given, own]))
     first, second = own.shape[1], rest.shape[1]
     effects = np.hstack([own, rest]).T @ values
     lengths = np.linalg.norm(effects, axis=0)
@@ -206,12 +206,3 @@ def _likeness(
 def _coded(column: Column) -> Floats:
     codes = _codes(column)
     return np.eye(codes.max() + 1)[codes]
-
-
-def _basis(columns: Floats, beyond: Floats | None = None) -> Floats:
-    """Orthonormal, for what the columns span outside another basis."""
-    columns = columns / np.linalg.norm(columns, axis=0)
-    if beyond is not None:
-        columns = columns - beyond @ (beyond.T @ columns)
-    directions, sizes, _ = np.linalg.svd(columns, full_matrices=False)
-    return directions[:, sizes > _ALIASED]

@@ -10,8 +10,8 @@ import pytest
 from scipy import stats
 
 import rdn
-from rdn.advice.association import associate, coded, effect
 from rdn.plots.result_table import source_of
+from rdn.structure.association import associate, coded, effect
 from rdn.structure.columns import Role, names_batch, role_of
 from tests.analyses.test_compare_results import made_up_result
 

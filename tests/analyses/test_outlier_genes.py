@@ -16,8 +16,8 @@ from rdn.options.genes import BarghashTests
 from rdn.outliers.genes.barghash import flag_values
 from rdn.outliers.genes.medcouple import medcouple
 from rdn.outliers.genes.shapiro import shapiro_wilk
-from rdn.outliers.genes.sorted_genes import SortedGenes
 from rdn.simulation.matrices import sds
+from rdn.sorted_rows import SortedRows
 
 # Rosner 1983, as worked in the NIST/SEMATECH handbook, section 1.3.5.17.3.
 ROSNER = """
@@ -53,7 +53,7 @@ def test_medcouple_agrees_with_statsmodels(seed, size, decimals):
     values = np.random.default_rng(seed).lognormal(size=(6, size)).round(decimals)
     values[::2] *= -1
     expected = [scipy_loop.medcouple(row) for row in values]
-    np.testing.assert_allclose(medcouple(SortedGenes(values)), expected, atol=1e-9)
+    np.testing.assert_allclose(medcouple(SortedRows(values)), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("test", [*TESTS, "flow"])

@@ -1,8 +1,6 @@
 """From p-values to calls, under OUTRIDER's column names."""
 
-from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,7 +13,7 @@ from rdn.outliers.aberrant.deviations import deviations_in
 from rdn.outliers.aberrant.fit import ScoredSamples, Standing
 from rdn.outliers.aberrant.gene_summary import corrected, fold_changes
 from rdn.outliers.aberrant.observations import true_cells
-from rdn.outliers.shared_states import SharedState, find_shared_states
+from rdn.outliers.shared_states import find_shared_states
 
 CALL_COLUMNS = (
     *("geneID", "sampleID", "pValue", "padjust", "zScore", "l2fc", "rawcounts", "meanRawcounts"),
@@ -34,66 +32,52 @@ class Suspicion(Enum):
     FLOODED = "over 0.5% of the genes are called"
 
 
-@dataclass(frozen=True)
 class Findings:
     """What the p-values of the scored samples amount to.
 
     Matrices are (genes, samples). Methods that take `genes` and `samples` broadcast them.
     """
 
-    scored: ScoredSamples
-    options: AberrantOptions
-    has_bad_verdict: Bools  # per sample
-    symbols: list[str] | None = None  # per gene
-    candidates: Bools | None = None
+    def __init__(
+        self,
+        scored: ScoredSamples,
+        options: AberrantOptions,
+        has_bad_verdict: Bools,  # per sample
+        symbols: list[str] | None,  # per gene
+        candidates: Bools | None,
+    ) -> None:
+        self.scored, self.options, self.candidates = scored, options, candidates
+        self.genes, self.symbols = scored.fit.preparation.genes, symbols
+        groups, observed, p_values = scored.fit.groups, scored.observed, scored.predictions.p_values
+        has_signal = len(groups[0].summary.signal_slope) and observed.signal is not None
+        self.fold_change_scale = "signal" if has_signal else "expression"
+        theta = np.array([each.model.theta for each in groups])  # (groups, genes)
+        self.theta = theta if observed.is_counts else np.full(theta.shape, np.nan)
 
-    @property
-    def genes(self) -> list[str]:
-        return self.scored.fit.preparation.genes
-
-    @property
-    def fold_change_scale(self) -> str:
-        has_line = len(self.scored.fit.groups[0].summary.signal_slope)
-        return "signal" if has_line and self.scored.observed.signal is not None else "expression"
-
-    @cached_property
-    def adjusted(self) -> Floats:
-        return benjamini_yekutieli(self.scored.predictions.p_values)
-
-    @cached_property
-    def adjusted_among_candidates(self) -> Floats:
-        p_values = self.scored.predictions.p_values
-        return benjamini_yekutieli(np.where(np.asarray(self.candidates), p_values, np.nan))
-
-    @cached_property
-    def states(self) -> list[SharedState]:
+        self.adjusted = benjamini_yekutieli(p_values)
+        if candidates is not None:
+            self._among_candidates = benjamini_yekutieli(np.where(candidates, p_values, np.nan))
         replicates = Standing.FITTED_REPLICATE, Standing.SPARED_REPLICATE
-        is_replicate = np.isin(self.scored.standing, replicates)
-        return find_shared_states(deviations_in(self.scored), is_replicate)
-
-    @cached_property
-    def in_state(self) -> Bools:
-        """The values that a shared state accounts for."""
-        inside = np.zeros_like(self.adjusted, np.bool_)
+        is_replicate = np.isin(scored.standing, replicates)
+        self.states = find_shared_states(deviations_in(scored), is_replicate)
+        self.in_state = np.zeros_like(self.adjusted, np.bool_)  # A shared state accounts for these.
         for state in self.states:
-            inside[np.ix_(state.genes, state.samples)] = True
-        return inside
-
-    @cached_property
-    def aberrant(self) -> Bools:
-        return self._called(self.options.alpha, self.options.min_z)
+            self.in_state[np.ix_(state.genes, state.samples)] = True
+        self.aberrant = self._called(options.alpha, options.min_z)
+        self.suspicions = self._suspicions(has_bad_verdict)
+        self.is_suspect = np.array([each is not None for each in self.suspicions])
+        self.calls = self.calls_at(options.alpha, options.min_z)
 
     def _called(self, alpha: float, min_z: float) -> Bools:
         called = (self.adjusted <= alpha) & ~self.in_state
         if self.candidates is not None:  # A candidate can be called even inside a state.
             called |= self.candidates & (self.adjusted <= alpha)
-            called |= self.adjusted_among_candidates <= alpha * CANDIDATES_SHARE
+            called |= self._among_candidates <= alpha * CANDIDATES_SHARE
         cells = true_cells(called)
         called[cells] = np.abs(self.z_scores(*cells)) >= min_z
         return called
 
-    @cached_property
-    def suspicions(self) -> list[Suspicion | None]:
+    def _suspicions(self, has_bad_verdict: Bools) -> list[Suspicion | None]:
         """The first suspicion that holds of each sample."""
         genes, samples = map(np.arange, self.scored.observed.values.shape)
         cells = genes[:: max(len(genes) // 1000, 1), None], samples
@@ -103,15 +87,11 @@ class Findings:
         calls = ((self.adjusted <= AberrantOptions.alpha) & ~self.in_state).sum(axis=0)
         holds = {
             Suspicion.FAILED: self.scored.standing == Standing.FAILED,
-            Suspicion.VERDICT: self.has_bad_verdict,
+            Suspicion.VERDICT: has_bad_verdict,
             Suspicion.NOISY: np.sqrt(np.mean(np.square(z), axis=0)) > 2,
             Suspicion.FLOODED: calls > max(_FLOOD_SHARE * len(genes), _FLOOD_CALLS),
         }
         return [next((why for why in holds if holds[why][each]), None) for each in samples]
-
-    @property
-    def is_suspect(self) -> Bools:
-        return np.array([each is not None for each in self.suspicions])
 
     def _summary(self, name: str, genes: Ints, samples: Ints) -> Floats:
         by_group = np.array([getattr(each.summary, name) for each in self.scored.fit.groups])
@@ -140,16 +120,6 @@ class Findings:
         observed, expected = self.scored.observed, self.scored.predictions.expected
         cells, typical = (genes, samples), self._summary("typical_expected", genes, samples)
         return corrected(observed.values[cells], expected[cells], typical, observed.is_counts)
-
-    @cached_property
-    def theta(self) -> Floats:
-        """The dispersions as (groups, genes), which are NaN for continuous data."""
-        theta = np.array([each.model.theta for each in self.scored.fit.groups])
-        return theta if self.scored.observed.is_counts else np.full(theta.shape, np.nan)
-
-    @cached_property
-    def calls(self) -> pd.DataFrame:
-        return self.calls_at(self.options.alpha, self.options.min_z)
 
     def calls_at(self, alpha: float, min_z: float) -> pd.DataFrame:
         table = self.describe(*true_cells(self._called(alpha, min_z)))
@@ -181,7 +151,7 @@ class Findings:
         )
         table = pd.DataFrame(dict(zip(CALL_COLUMNS, columns, strict=True)))
         if self.candidates is not None:
-            table["padjust_candidates"] = self.adjusted_among_candidates[cells]
+            table["padjust_candidates"] = self._among_candidates[cells]
         if self.symbols is not None:
             table["symbol"] = np.array(self.symbols, object)[genes]
         return table
@@ -193,7 +163,5 @@ class Findings:
             own, column = samples == sample, self.adjusted[:, sample]
             wanted = column[genes[own]]
             ordered = np.sort(column[column <= np.fmax.reduce(wanted)])
-            ranks[own] = (
-                ordered.searchsorted(wanted) + ordered.searchsorted(wanted, "right") + 1
-            ) / 2
-        return ranks
+            ranks[own] = sum(ordered.searchsorted(wanted, side) for side in ("left", "right"))
+        return (ranks + 1) / 2

@@ -59,10 +59,6 @@ def injection_search(cohort: Observations) -> dict[int, float]:
 
 def average_precision(p_values: Floats, true: Bools) -> float:
     """The mean, over `true` cells, of the precision among all cells with a p-value as small."""
-    found = np.sort(p_values[true])
-    everything = np.sort(p_values, axis=None)
-    return float(
-        np.mean(
-            np.searchsorted(found, found, "right") / np.searchsorted(everything, found, "right")
-        )
-    )
+    found, everything = np.sort(p_values[true]), np.sort(p_values, axis=None)
+    right, called = (each.searchsorted(found, "right") for each in (found, everything))
+    return float(np.mean(right / called))

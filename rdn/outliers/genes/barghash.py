@@ -11,7 +11,7 @@ from rdn.options.genes import BarghashTests
 from rdn.outliers.genes.gesd import gesd
 from rdn.outliers.genes.medcouple import medcouple
 from rdn.outliers.genes.shapiro import shapiro_wilk
-from rdn.outliers.genes.sorted_genes import MIN_VALUES, SortedGenes
+from rdn.sorted_rows import MIN_VALUES, SortedRows
 
 
 class Flags(NamedTuple):
@@ -32,7 +32,7 @@ def flag_values(
 
 
 def _flag_block(values: Floats, options: BarghashTests) -> Flags:
-    genes = SortedGenes(values)
+    genes = SortedRows(values)
     fences = cache(lambda test: _fences(test, genes, options))
 
     def widest(tests: str) -> Floats:
@@ -51,7 +51,7 @@ def _flag_block(values: Floats, options: BarghashTests) -> Flags:
     return Flags(outside & (genes.counts >= MIN_VALUES)[:, None], normal, shapiro_p, flat)
 
 
-def _fences(test: str, genes: SortedGenes, options: BarghashTests) -> Floats:
+def _fences(test: str, genes: SortedRows, options: BarghashTests) -> Floats:
     """(2, genes): values outside these are outliers. A gene with no spread has none."""
     (first, third), median = genes.quartiles, genes.median
     if test == "gesd":
@@ -59,7 +59,7 @@ def _fences(test: str, genes: SortedGenes, options: BarghashTests) -> Floats:
         low, high = genes.at(start), genes.at(stop - 1)
     elif test in ("boxplot", "adjusted-boxplot"):
         skew = np.zeros_like(median) if test == "boxplot" else medcouple(genes)
-        down, up = np.exp(np.where(skew >= 0, [[-3.5], [4]], [[-4], [3.5]]) * skew)
+        down, up = np.exp(np.where(skew >= 0, [[-3.5], [4.0]], [[-4.0], [3.5]]) * skew)
         whisker = options.boxplot_iqrs * (third - first)
         low, high = first - whisker * down, third + whisker * up
     else:

@@ -5,10 +5,10 @@ from scipy.special import stdtrit
 
 from rdn.arrays import Floats, Ints
 from rdn.kernels import kernel
-from rdn.outliers.genes.sorted_genes import SortedGenes
+from rdn.sorted_rows import SortedRows
 
 
-def gesd(genes: SortedGenes, alpha: float, max_share: float) -> tuple[Ints, Ints]:
+def gesd(genes: SortedRows, alpha: float, max_share: float) -> tuple[Ints, Ints]:
     """The ranks, from the first up to the second, of each gene's values that are *not* outliers."""
     size = np.arange(genes.values.shape[1] + 1).clip(min=3)
     t = stdtrit(size - 2, 1 - alpha / (2 * size))

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from rdn.arrays import Bools, Floats, Ints, blocks
 from rdn.compute.workers import Workers
 from rdn.options.genes import GeneOptions, KeepRules
-from rdn.outliers.genes.sorted_genes import MIN_VALUES, SortedGenes
+from rdn.sorted_rows import MIN_VALUES, SortedRows
 from rdn.structure.distances import centred
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def reasons_to_keep(
 
 
 def _by_states(genes: OutlierGenes) -> dict[int, str]:
-    is_high = genes.values > SortedGenes(genes.values).median[:, None]
+    is_high = genes.values > SortedRows(genes.values).median[:, None]
     high, low = ((genes.outlying & side).sum(axis=1) for side in (is_high, ~is_high))
     size, counts = np.maximum(high, low), genes.peers
     least = np.clip(_STATE_SHARE * counts, _STATE_LEAST, _STATE_ENOUGH)
@@ -83,7 +83,7 @@ def _by_switch(genes: OutlierGenes) -> dict[int, str]:
     # About half of a tissue's genes are off, and pile up at the dim end unless they were filtered.
     background = middle if middle - dim < _PILED_UP * (bright - dim) else dim
     others = np.where(genes.outlying, np.nan, genes.values)
-    usual = SortedGenes(others).median
+    usual = SortedRows(others).median
     # In centred data, the genes' levels differ by chance alone, and none is a background.
     has_background = bright - dim > _LEVELS_APART * np.nanstd(others, axis=1)
     is_high, reasons = genes.values > usual[:, None], {}
@@ -159,8 +159,8 @@ def _by_correlation(genes: OutlierGenes, rules: KeepRules) -> dict[int, str]:
 
 def _without_lone_extreme(values: Floats) -> Floats:
     """Each gene's furthest value drawn in to its second: one sample makes no correlation."""
-    deviations = values - SortedGenes(values).median[:, None]
-    sizes = SortedGenes(np.abs(deviations))
+    deviations = values - SortedRows(values).median[:, None]
+    sizes = SortedRows(np.abs(deviations))
     second = sizes.at(sizes.counts - 2)[:, None]
     return deviations.clip(-second, second)
 

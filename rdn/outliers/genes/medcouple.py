@@ -4,10 +4,10 @@ import numpy as np
 
 from rdn.arrays import Floats, Ints
 from rdn.kernels import kernel
-from rdn.outliers.genes.sorted_genes import SortedGenes
+from rdn.sorted_rows import SortedRows
 
 
-def medcouple(genes: SortedGenes) -> Floats:
+def medcouple(genes: SortedRows) -> Floats:
     """The median of (u - v) / (u + v), over all distances u above and v below the median."""
     below, above = (
         np.count_nonzero(side, axis=1) for side in (genes.deviations < 0, genes.deviations > 0)

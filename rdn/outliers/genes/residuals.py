@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from rdn.arrays import MAD_TO_SIGMA, Bools, Floats, Ints
-from rdn.outliers.genes.sorted_genes import SortedGenes
 from rdn.outliers.level_noise import fit_noise_trend
+from rdn.sorted_rows import SortedRows
 from rdn.structure.transform import log_values
 
 LIKE_COUNTS = "log2(x + 1)"  # a kind of logarithms that reach 0, such as those of TPM
@@ -36,7 +36,7 @@ def deviations(matrix: Floats, samples: Ints, kind: str) -> Deviations:
     if kind == "methylation":
         values = log_values(values, "logit")[0]
     values = np.ascontiguousarray(values, np.float32)
-    genes = SortedGenes(values, np.float32)
+    genes = SortedRows(values, np.float32)
     level, (first, third) = genes.median.astype(np.float32), genes.quartiles
     # Where values pile up at a floor or a ceiling, the free side shows the gene's spread.
     is_at_bound = [first == genes.values[:, 0], third == genes.at(genes.counts - 1)]
@@ -48,7 +48,7 @@ def deviations(matrix: Floats, samples: Ints, kind: str) -> Deviations:
         centred = _as_cube_roots(centred, np.copysign(np.float32(1), level)[:, None])
         # At a bound, only the far end shows how widely a site varies.
         is_near = beta * (1 - beta) < _BETA_ERROR
-        far_end = SortedGenes(np.abs(centred[is_near])).quantile(0.9)
+        far_end = SortedRows(np.abs(centred[is_near])).quantile(0.9)
         error[is_near] = np.maximum(error[is_near], far_end / ndtri(0.9))
     elif kind == "counts":
         centred, error = _as_cube_roots(centred, -1), np.exp2(-level / 2) / _LN2  # Poisson's
@@ -71,7 +71,7 @@ def spread_elsewhere(cells: list[Deviations]) -> Floats:
     if len(cells) == 1:
         return np.zeros((1, len(cells[0].level)))
     sizes = [np.abs(each.values) for each in cells]
-    bound = SortedGenes(np.hstack(sizes), np.float32).quantile(0.75)[:, None].astype(np.float32)
+    bound = SortedRows(np.hstack(sizes), np.float32).quantile(0.75)[:, None].astype(np.float32)
     sums = np.array([np.nansum(np.minimum(each, bound), axis=1) for each in sizes])
     counts = np.array([np.count_nonzero(each > 0, axis=1) for each in sizes])
     spread = (sums.sum(axis=0) - sums) / np.maximum(counts.sum(axis=0) - counts, 1)
@@ -109,7 +109,7 @@ def sample_noise(centred: Floats) -> Floats:
 
     Outlying values must not pass for noise, so a sample's largest deviations are left out.
     """
-    sizes = SortedGenes(np.abs(centred).T, np.float32)
+    sizes = SortedRows(np.abs(centred).T, np.float32)
     is_used = sizes.values <= 2.5 * sizes.quantile(0.75)[:, None]
     means = np.sum(sizes.values, axis=1, where=is_used) / np.maximum(is_used.sum(axis=1), 1)
     return np.maximum(means / (np.median(means) or np.inf), 1)

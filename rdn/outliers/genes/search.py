@@ -12,9 +12,9 @@ from rdn.false_discovery import benjamini_hochberg
 from rdn.normalization.quality.findings import Severity, StudyFinding
 from rdn.options.genes import BarghashTests
 from rdn.outliers.genes.recurrence import NAMING_P, find_recurrences
-from rdn.outliers.genes.sorted_genes import MIN_VALUES
 from rdn.outliers.genes.table import Listed
 from rdn.outliers.shared_states import STRONG, find_shared_states
+from rdn.sorted_rows import MIN_VALUES
 from rdn.structure.dataset import Dataset
 from rdn.structure.describe import Structure
 from rdn.structure.participation import Purpose

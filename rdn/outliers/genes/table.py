@@ -10,7 +10,7 @@ from rdn.arrays import Bools, Floats, Ints
 from rdn.compute.workers import Workers
 from rdn.options.genes import GeneOptions
 from rdn.outliers.genes.keep_rules import GeneFunctions, OutlierGenes, reasons_to_keep
-from rdn.outliers.genes.sorted_genes import SortedGenes
+from rdn.sorted_rows import SortedRows
 from rdn.structure.dataset import Dataset
 from rdn.structure.distances import some_genes
 
@@ -52,7 +52,7 @@ def tabulate(
         outlying[:, members],
         np.sum(peers, axis=0),
         None if agrees is None else agrees.sum(axis=1),
-        SortedGenes(data.values[members, some_genes(len(data.rows))].T).median,
+        SortedRows(data.values[members, some_genes(len(data.rows))].T).median,
     )
     reasons, otherwise = reasons_to_keep(genes, functions, options, workers)
     of_genes = {
@@ -80,7 +80,7 @@ def tabulate(
         of_class = {
             "class": name,
             "outliers": counts,
-            "median": SortedGenes(values[:, own]).median,
+            "median": SortedRows(values[:, own]).median,
             "l2fc": changes[np.arange(len(rows)), own[np.abs(changes[:, own]).argmax(axis=1)]],
             "probes_agree": "",
         } | {column: _joined(each, counts) for column, each in words.items()}
@@ -98,7 +98,7 @@ def _cell_medians(values: Floats, cells: list[Ints]) -> Floats:
     """In the place of each of the (genes, samples) `values`, its gene's median in its cell."""
     medians = np.full(values.shape, np.nan)
     for cell in cells:
-        medians[:, cell] = SortedGenes(values[:, cell]).median[:, None]
+        medians[:, cell] = SortedRows(values[:, cell]).median[:, None]
     return medians
 
 

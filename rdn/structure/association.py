@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import fdtrc
 
 from rdn.arrays import Bools, Floats, Ints
-from rdn.differential.design import ALIASED
 from rdn.io.tables.columns import Column, has_labels
 
+ALIASED = 1e-7  # the share of a column's length that the others leave unexplained
 # The chance of a false alarm in a study, in each of three families of tests: for confounding, for
 # drivers among the sheet's columns, and for drivers among rdn's measures.
 _LEVEL = 0.025

@@ -1,4 +1,4 @@
-"""Each gene's values in order, which is all that the outlier tests need."""
+"""The quantiles of each row of a matrix with missing values. numpy's own loop in Python."""
 
 from functools import cached_property
 
@@ -10,8 +10,8 @@ from rdn.arrays import Floats, Ints
 MIN_VALUES = 4  # Fewer have no quartiles to speak of.
 
 
-class SortedGenes:
-    """From (genes, samples) values; missing ones go last and are never used."""
+class SortedRows:
+    """Each row's values in order. Missing ones go last, and are never used."""
 
     def __init__(self, values: Floats, dtype: DTypeLike = np.float64) -> None:
         self.values: Floats = np.array(values, dtype, order="C")
@@ -19,7 +19,7 @@ class SortedGenes:
         self.counts: Ints = np.count_nonzero(~np.isnan(self.values), axis=1)
 
     def at(self, ranks: Ints) -> Floats:
-        """Each gene's value of one rank."""
+        """Each row's value of one rank."""
         return self.values[np.arange(len(ranks)), ranks.clip(0, self.values.shape[1] - 1)]
 
     def quantile(self, share: float) -> Floats:
@@ -43,4 +43,4 @@ class SortedGenes:
 
     @cached_property
     def mad(self) -> Floats:
-        return SortedGenes(np.abs(self.deviations)).median
+        return SortedRows(np.abs(self.deviations)).median
