@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self, TypedDict
 
@@ -78,6 +79,7 @@ class AnnotatedMatrix:
     obsm: dict[str, Any] = field(default_factory=dict)
     obsp: dict[str, Any] = field(default_factory=dict)
     layers: dict[str, Any] = field(default_factory=dict)
+    more_layers: Callable[[], dict[str, Any]] = dict  # They are made only for an `AnnData`.
 
     @classmethod
     def of(cls, data: Self | AnnData) -> Self:
@@ -89,7 +91,9 @@ class AnnotatedMatrix:
     def to_anndata(self) -> AnnData:
         from anndata import AnnData
 
-        return AnnData(**vars(self))
+        parts = vars(self) | {"layers": self.layers | self.more_layers()}
+        del parts["more_layers"]
+        return AnnData(**parts)
 
     @property
     def obs_names(self) -> pd.Index[str]:

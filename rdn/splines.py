@@ -11,7 +11,8 @@ def natural_spline(x: Floats, knots: Floats) -> Floats:
     The columns span what those of R's ``ns`` do.
     """
     x, knots = ((each - knots[0]) / np.ptp(knots) for each in (x, knots))
-    cubes = np.maximum(x - knots[:, None], 0) ** 3
+    beyond = np.maximum(x - knots[:, None], 0)
+    cubes = beyond * beyond * beyond  # Many times faster than a power.
     curves = (cubes[:-1] - cubes[-1]) / (1 - knots[:-1, None])
     return np.column_stack([x, *(curves[:-1] - curves[-1])])
 

@@ -10,7 +10,13 @@ import pandas as pd
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints
 from rdn.errors import check_choice
-from rdn.io.tables.columns import as_adjusted, has_labels, labels_of, without_stray_words
+from rdn.io.tables.columns import (
+    as_adjusted,
+    has_labels,
+    labels_of,
+    typed_column,
+    without_stray_words,
+)
 from rdn.plots import parts
 
 INK, GREY, PALE = "#39424e", "#9aa8b8", "#e6e9ed"
@@ -95,6 +101,8 @@ def _plain(result: AnnotatedMatrix) -> Colouring:
 
 def _typed(column: pd.Series) -> pd.Series:
     """A saved result has its texts as categories, but categories of numbers are the user's own."""
+    if column.dtype.kind in "iuf":  # It has no words to look for.
+        return as_adjusted(typed_column(column))
     is_text = has_labels(column) and column.cat.categories.dtype.kind not in "iuf"
     return as_adjusted(without_stray_words(column.astype(object) if is_text else column))
 

@@ -1,7 +1,8 @@
 """The structure of a study: how its samples, and the columns of its sheet, belong together."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -45,12 +46,16 @@ class Structure:
         return is_original & takes_part(self.verdicts, purpose)
 
     def doubting(self, findings: Mapping[int, Finding]) -> Self:
-        """A copy of the structure, with a further finding about some samples."""
-        verdicts = list(self.verdicts)
+        """A copy of the structure, with a further reason to check some samples.
+
+        The same samples take part as before, so what has been worked out stays.
+        """
+        doubted = copy(self)
+        verdicts = vars(doubted)["verdicts"] = list(self.verdicts)
         for sample, finding in findings.items():
             if finding.cause not in verdicts[sample].causes:  # A run may have found it before.
                 verdicts[sample] += finding
-        return replace(self, verdicts=verdicts)
+        return doubted
 
     @cached_property
     def roles(self) -> dict[str, Role]:
@@ -134,12 +139,12 @@ def describe(data: Dataset) -> Structure:
 def _of_copies(data: Dataset, originals: Ints) -> list[Verdict]:
     names, classes, verdicts = data.names, data.classes.labels, [Verdict()] * len(originals)
     sentences = []
-    for copy in np.flatnonzero(originals != np.arange(len(originals))):
-        text = f"a copy of {names[originals[copy]]}"
-        if classes[copy] != classes[originals[copy]]:
+    for each in np.flatnonzero(originals != np.arange(len(originals))):
+        text = f"a copy of {names[originals[each]]}"
+        if classes[each] != classes[originals[each]]:
             text += ", which has another class"
-        verdicts[copy] += Finding(Cause.DUPLICATE, Action.DROP, text)
-        sentences.append(f"{names[copy]} is {text}")
+        verdicts[each] += Finding(Cause.DUPLICATE, Action.DROP, text)
+        sentences.append(f"{names[each]} is {text}")
     if sentences:
         data.notes.warn(f"Copies count once, and so are left out: {listed(sentences, 10)}.")
     return verdicts

@@ -29,7 +29,7 @@ def with_doubts(data: Dataset, structure: Structure, columns: Sequence[str] = ()
         if len(data.names) >= MIN_SAMPLES and has_classes(study):
             flags = judge_by_class(data.values, study, SampleOptions())
             doubts = doubts_of(flags, data.qc, study, "class" if is_class else name) | doubts
-    return structure.doubting(doubts) if doubts else structure
+    return structure.doubting(doubts)
 
 
 def doubts_of(

@@ -17,11 +17,12 @@ from rdn.paths import StrPath
 def load_functions(genes: pd.DataFrame, sources: FunctionSources) -> GeneFunctions:
     """`genes` is indexed by the rows, and may have their symbols and Entrez ids as columns."""
     from rdn.download.go_kegg import fetch_go, fetch_kegg
-    from rdn.outliers.genes.gene_ontology import load_ontology
 
     obo, gaf = fetch_go(sources.go) if sources.go else (sources.obo, sources.gaf)
     ontology = None
     if obo and gaf:
+        from rdn.outliers.genes.gene_ontology import load_ontology  # It is slow to import.
+
         ontology = load_ontology(
             obo, gaf, branch=sources.branch.lower(), electronic=sources.electronic
         )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,8 +45,11 @@ _SCRIPTS = (
 def write_report(path: Path, result: "AnnotatedMatrix | AnnData", *, title: str) -> None:
     """Write a page with a section for each part that `result` has."""
     result, own = AnnotatedMatrix.of(result), files("rdn.report.page")
+    plotly = find_spec("plotly")  # Only its script is needed, so it is not imported.
+    assert plotly
+    assert plotly.origin
     scripts = [
-        files("plotly").joinpath("package_data/plotly.min.js").read_bytes(),
+        Path(plotly.origin).parent.joinpath("package_data/plotly.min.js").read_bytes(),
         b"\n".join(own.joinpath(f"scripts/{name}.js").read_bytes() for name in _SCRIPTS),
     ]
     # A browser hashes a script after it has made the ends of its lines plain.

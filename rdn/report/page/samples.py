@@ -51,7 +51,7 @@ def _cuts(result: AnnotatedMatrix, known: samples.Distances) -> dict[str, Any]:
 
 def _other_cuts(result: AnnotatedMatrix, distances: Floats) -> list[dict[str, Any]]:
     tree, count = clustering.average_linkage(distances), result.n_obs
-    found = []
+    found, by_class = [], judged_by_class(result)
     for wanted in range(1, 1 + (_MAX_CLUSTERS if count < 2000 else _MAX_CLUSTERS_OF_THOUSANDS)):
         clusters = clustering.cut_tree(tree, clusters=wanted)
         groups = clustering.without_strays(clusters)
@@ -59,7 +59,7 @@ def _other_cuts(result: AnnotatedMatrix, distances: Floats) -> list[dict[str, An
             continue
         widths = clustering.silhouettes(clustering.mean_distances(distances, groups), groups)[0]
         cut = _cut(clusters, widths, clustering.cut_height(tree, wanted) if wanted > 1 else np.nan)
-        if not judged_by_class(result):  # Samples are then scored against the clusters.
+        if not by_class:  # Samples are then scored against the clusters.
             scores = remoteness_from_clusters(distances, groups, ~is_dropped(result))
             cut |= _scores(scores, widths, result.uns["samples"]["threshold"])
         found.append(cut)

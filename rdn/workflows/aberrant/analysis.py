@@ -1,6 +1,8 @@
 """The search for aberrant expression, as ``rdn run`` and ``rdn outliers aberrant`` both make it."""
 
 from collections.abc import Iterable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -112,12 +114,10 @@ def search_aberrant(
     def add_to(annotated: AnnotatedMatrix, rows: Ints) -> None:
         content.add_aberrant(annotated, found, results)
         annotated.uns["near_calls"] = _with_probes(annotated.uns["near_calls"], data, is_scored)
+        annotated.obs["AberrantBySample"] = 0
+        annotated.obs.loc[is_scored, "AberrantBySample"] = found.aberrant.sum(axis=0)
         columns = rows[data.original.index.get_indexer(pd.Index(found.genes))]
-        for name, values in layers_of(found).items():
-            layer = np.full(annotated.shape, False if name == "aberrant" else np.nan, values.dtype)
-            layer[np.ix_(is_scored, columns)] = values
-            annotated.layers[name] = layer
-        annotated.obs["AberrantBySample"] = annotated.layers["aberrant"].sum(axis=1)
+        annotated.more_layers = partial(_whole_layers, found, annotated.shape, is_scored, columns)
 
     settings = {
         name: "a data frame" if isinstance(value, pd.DataFrame) else value
@@ -127,6 +127,17 @@ def search_aberrant(
     sheet = content.known_of_samples(data)[is_scored]
     outcome = files, add_to, settings, details_of(found)
     return AberrantResult(*outcome, found=found, results=results, gene_models=models, sheet=sheet)
+
+
+def _whole_layers(
+    found: Findings, shape: tuple[int, int], is_scored: Bools, columns: Ints
+) -> dict[str, Any]:
+    """With the samples and genes that were not tested."""
+    layers = layers_of(found)
+    for name, values in layers.items():
+        layers[name] = np.full(shape, False if name == "aberrant" else np.nan, values.dtype)
+        layers[name][np.ix_(is_scored, columns)] = values
+    return layers
 
 
 def _faulty(data: Dataset, structure: Structure, cohort: Bools, options: AberrantOptions) -> Bools:
