@@ -54,7 +54,7 @@ def real(*layers: Floats) -> Source:
 @cache
 def _plan(size: int) -> Plan:
     sheet = pd.DataFrame({"class": pd.Categorical([*"ab"] * size)}, list(map(str, range(2 * size))))
-    return make_plan(Question.parse(None, (), 1, "none"), sheet, "class", set())
+    return make_plan(Question(None, (), 1, "none"), sheet, "class", set())
 
 
 def _discoveries(values: Values, size: int) -> Floats:

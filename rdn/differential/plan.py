@@ -19,23 +19,16 @@ from rdn.structure.columns import Relation, relation
 from rdn.structure.units import find_unit, is_counter
 
 
-@dataclass(frozen=True)
 class Question:
     """As it was typed, and checked as far as that is possible without a sheet."""
 
-    design: str | None = None
-    contrasts: tuple[tuple[str, ...], ...] = ()
-    min_fold: float = 1
-    block: str | None = None
-
-    @classmethod
-    def parse(
-        cls,
-        design: str | None,
-        contrast: str | Iterable[str | Sequence[object]],
-        min_fold: float,
+    def __init__(
+        self,
+        design: str | None = None,
+        contrast: str | Iterable[str | Sequence[object]] = (),
+        min_fold: float = 1,
         block: str | None = None,
-    ) -> "Question":
+    ) -> None:
         given = [contrast] if isinstance(contrast, str) else list(contrast)
         is_one = not any(isinstance(each, list | tuple) for each in given)
         contrasts = tuple(
@@ -54,11 +47,9 @@ class Question:
             )
         if design is not None and not isinstance(design, str):
             raise InputError("the design is a formula, such as '~ class + batch'")
-        return cls(design, contrasts, min_fold, None if block is None else str(block))
-
-    @property
-    def is_default(self) -> bool:
-        return self == Question()
+        self.design, self.contrasts, self.min_fold = design, contrasts, min_fold
+        self.block = None if block is None else str(block)
+        self.is_default = (design, contrasts, min_fold, block) == (None, (), 1, None)
 
 
 @dataclass(frozen=True)

@@ -38,10 +38,6 @@ class Values:
     detection: Floats | None = None
     signal: Floats | None = None
 
-    @property
-    def has_signal(self) -> bool:
-        return self.signal is not None
-
     def of_samples(self, chosen: Bools) -> "Values":
         return self if chosen.all() else self._map(lambda layer: layer[chosen])
 
@@ -58,15 +54,6 @@ class Values:
 class GeneTable:
     table: pd.DataFrame  # indexed by each gene's place; by contrast, and the best first
     fit: Fit
-
-    @property
-    def weights(self) -> Floats | None:
-        """Per sample, in a gene whose variance is all noise."""
-        return 1 / self.fit.noise.of_array if self.fit.noise else None
-
-    @property
-    def prior_freedom(self) -> float:
-        return self.fit.prior_freedom
 
 
 def tabulate(

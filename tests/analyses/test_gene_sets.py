@@ -44,7 +44,7 @@ def study_of(classes="aaaabbbb", change=0.5):
 
 def fitted(values, sheet, design, contrast="class", stderr=None, block=None) -> Fit:
     sheet = sheet.astype(dict.fromkeys(sheet.select_dtypes(exclude="number"), "category"))
-    plan = make_plan(Question.parse(design, contrast, 1, block), sheet, "class")
+    plan = make_plan(Question(design, contrast, 1, block), sheet, "class")
     return Fit(values, stderr, plan)
 
 

@@ -34,7 +34,7 @@ def uneven_study(seed, genes=2000):
 
 
 def planned(sheet, design, contrast=(), block=None):
-    return make_plan(Question.parse(design, contrast, 1, block), sheet, "class")
+    return make_plan(Question(design, contrast, 1, block), sheet, "class")
 
 
 @pytest.mark.parametrize("ratio", [0.7, np.inf])

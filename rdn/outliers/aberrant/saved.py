@@ -27,12 +27,10 @@ def save_fit(fit: CohortFit, path: StrPath) -> None:
     content = {"method": fit.method, "groups": len(fit.groups)}
     content |= flatten("preparation", fit.preparation)
     for number, each in enumerate(fit.groups):
-        model = flatten(f"{number}/model", each.model)
-        if isinstance(each.model, ConditionalFit):
-            for part in _CONDITIONAL_PARTS:
-                model |= flatten(f"{number}/{part}", model.pop(f"{number}/model/{part}"))
         content |= {f"{number}/centre": each.centre} | flatten(f"{number}/summary", each.summary)
-        content |= model
+        content |= flatten(f"{number}/model", each.model)
+        for part in _CONDITIONAL_PARTS if fit.method == "conditional" else ():
+            content.update(flatten(f"{number}/{part}", content.pop(f"{number}/model/{part}")))
     with blaming(path):
         write_bundle(path, content, kind=KIND, version=FORMAT_VERSION)
         Path(path).chmod(0o600)  # It holds patients' expression values.

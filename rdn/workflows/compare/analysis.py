@@ -42,7 +42,7 @@ _RECORD_VERSION = 2  # From 2 on, only detected probe sets count, and a contrast
 
 
 def question_of(options: CompareOptions) -> Question:
-    return Question.parse(options.design, options.contrast, options.min_fold, options.block)
+    return Question(options.design, options.contrast, options.min_fold, options.block)
 
 
 def files_of(options: CompareOptions) -> list[str]:
@@ -64,7 +64,7 @@ def compare_groups(
     layers = [data.layer(each.name) for each in fields(Values)[1:]] if data.is_result else []
     values = Values(data.values, *layers)
     scale = Scale.EXPRESSION if data.is_result else Scale.GIVEN
-    scale = Scale.SIGNAL if values.has_signal else scale
+    scale = scale if values.signal is None else Scale.SIGNAL
 
     def carry_out(plan: Plan) -> tuple[GeneTable, pd.DataFrame]:
         own = values.of_samples(sheet.index.isin(plan.design.sheet.index))
@@ -93,7 +93,8 @@ def compare_groups(
         tables |= sets.tables
     matrices = {ADJUSTED: _adjusted(data, found)} if options.adjusted else {}
     review = review_study(structure, plan)
-    weights = pd.Series(1.0 if found.weights is None else found.weights, sheet.index[chosen])
+    noise = found.fit.noise  # The weights are those in a gene whose variance is all noise.
+    weights = pd.Series(1 / noise.of_array if noise else 1.0, sheet.index[chosen])
 
     def add_to(annotated: AnnotatedMatrix, rows: Ints) -> None:
         uns, var_names = annotated.uns, annotated.var_names[rows[table.index]]
@@ -108,7 +109,7 @@ def compare_groups(
                 annotated.obs[name] = column
         for each in filter(None, [review, sets]):
             each.add_to(annotated, rows)
-        if values.has_signal:
+        if values.signal is not None:
             annotated.layers.setdefault("signal", values.signal)
         if options.adjusted:
             layer = annotated.layers["adjusted"] = np.full(annotated.shape, np.nan, np.float32)
@@ -116,7 +117,7 @@ def compare_groups(
 
     compared = list(compress(structure.verdicts, chosen))
     findings = [*review.findings, *to_check(list(weights.index), compared, can_go=bool(holding))]
-    freedom = found.prior_freedom
+    freedom = found.fit.prior_freedom
     details = {
         "format_version": _RECORD_VERSION,
         "contrasts": summary.to_dict("records"),
@@ -238,6 +239,6 @@ def _settings(found: GeneTable, scale: Scale, options: CompareOptions) -> dict[s
         "min_fold": found.fit.plan.min_fold,
         "alpha": FDR,
         "has_replicates": design.has_replicates,
-        "is_weighted": found.weights is not None,
+        "is_weighted": found.fit.noise is not None,
         "methods": describe_comparison(found, scale),
     }
