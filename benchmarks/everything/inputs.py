@@ -40,8 +40,8 @@ def write_chip_files(folder: Path, times: int) -> None:
     cel = Scanner(chip).scan(simulate_samples(2, len(chip.probesets)).concentration[0], 0)
     for version in ("text", "xda", "calvin"):
         write_cel(folder / f"{version}.CEL.gz", cel, version=version)
-    for version in ("text", "xda"):
-        write_cdf(folder / f"{version}.CDF", chip.layout(), version=version)
+    write_cdf(folder / "text.CDF", chip.layout())
+    (folder / "xda.CDF").write_bytes(packages.xda_cdf(chip.layout()))
     write_probe_table(folder / "Sim_probe_tab", chip.probe_table())
     load_chip(folder / "Sim_probe_tab")  # Puts it into the cache.
     write_targets(folder / "Sim_target", chip.targets())

@@ -57,7 +57,7 @@ def assemble_chip(
     del letters
 
     known_targets = targets.sequences if targets else {}
-    three_prime = measure_three_prime(
+    to_three_prime, has_position, not_in_target = measure_three_prime(
         probeset, sequences, positions, [known_targets.get(name, "") for name in probesets.tolist()]
     )
     return Chip(
@@ -71,7 +71,9 @@ def assemble_chip(
         y=y,
         sequences=sequences,
         has_sequence=dna.is_usable(sequences),
-        **three_prime._asdict(),
+        to_three_prime=to_three_prime,
+        has_position=has_position,
+        not_in_target=not_in_target,
         mismatches=_mismatches(layout, probesets, probes),
     )
 

@@ -1,10 +1,11 @@
 """Which gene each probe set measures."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -44,25 +45,18 @@ class Genes:
 
 
 def genes_from_table(path: Path, chip: Chip) -> Genes:
-    symbols, ids = zip(*annotate(chip.probesets.tolist(), path), strict=True)
-    if not any(symbols + ids):
+    if not (genes := _from_pairs(annotate(chip.probesets.tolist(), path), path.name)):
         raise InputError(f"{path}: names no gene for any of the probe sets")
-    return Genes(list(symbols), list(ids), path.name)
-
-
-def _looked_up(table: Mapping[str, Sequence[str]], chip: Chip, source: str) -> Genes | None:
-    pairs = [table.get(name, ("", "")) for name in chip.probesets.tolist()]
-    if not any(map(any, pairs)):
-        return None
-    return Genes([symbol for symbol, _ in pairs], [entrez for _, entrez in pairs], source)
+    return genes
 
 
 def genes_from_packages(
     chip: Chip, files: ChipFiles, repository: Repository | None
 ) -> tuple[Genes | None, list[str]]:
     """As much as can be had, and notes. With no `repository`, nothing is downloaded."""
+    notes: list[str] = []
     try:
-        return _from_packages(chip, files, repository)
+        return _from_packages(chip, files, repository, notes), notes
     except InputError as error:
         if any(role.endswith("package") for role in files):
             raise
@@ -70,10 +64,8 @@ def genes_from_packages(
 
 
 def _from_packages(
-    chip: Chip, files: ChipFiles, repository: Repository | None
-) -> tuple[Genes | None, list[str]]:
-    notes: list[str] = []
-
+    chip: Chip, files: ChipFiles, repository: Repository | None, notes: list[str]
+) -> Genes | None:
     def get(role: str, package: str) -> Path | None:
         if role in files:
             return files[role].path
@@ -92,60 +84,43 @@ def _from_packages(
     sets, used = chip.probesets.tolist(), []
     if chip.grouping.endswith("entrezg") and "gene package" not in files:
         ids = {name: [name[:-3]] for name in sets if re.fullmatch(r"\d+_at", name)}
-        organism: str | None = f"org.{chip.grouping.removesuffix('entrezg').capitalize()}.eg.db"
+        organism = f"org.{chip.grouping.removesuffix('entrezg').capitalize()}.eg.db"
     elif chip.grouping and "gene package" not in files:
-        return None, []
+        return None
     elif package := get("gene package", names.gene_package(chip.chip_type)):
-        content = cached(
-            "genes",
-            [remembered_checksum(package).encode()],
-            lambda: dict(zip(("ids", "organism"), read_gene_package(package), strict=True)),
-        )
-        ids, organism, used = content["ids"], content["organism"], [package.name]
-    elif genes := _from_design_package(chip, files):
-        return genes, []
+        (ids, organism), used = _read_once(read_gene_package, package), [package.name]
     else:
-        return None, notes
+        # For most species, the vendor's table in the pd.* package is all that Bioconductor has.
+        if not (layout := files.get("layout")) or not layout.package.startswith("pd."):
+            return None
+        table = _read_once(read_netaffx, layout.path)
+        if genes := _from_pairs([table.get(name, ("", "")) for name in sets], layout.path.name):
+            notes.clear()
+        return genes
     entrez = [sorted(ids.get(name, []), key=lambda gene: (len(gene), gene)) for name in sets]
-    if not any(entrez):
-        return None, [
-            f"No gene names: {' '.join(used) or 'the layout'} knows none of these probe sets."
-        ]
-    if not all(gene.isdecimal() for genes in entrez for gene in genes):  # Yeast and Arabidopsis.
-        return Genes([SEVERAL.join(genes) for genes in entrez], [""] * len(sets), used[0]), notes
-    symbols: dict[str, str] = {}
-    if organism and (source := get("symbol package", organism)):
-        symbols = _symbols(source, {gene for genes in entrez for gene in genes})
-        used.append(source.name)
-    else:
+    joined, blank = list(map(SEVERAL.join, entrez)), [""] * len(sets)
+    if not (known := sorted(set().union(*entrez))):
+        notes.append(f"No gene names: {''.join(used) or 'the layout'} knows no such probe sets.")
+        return None
+    if not all(map(str.isdecimal, known)):  # Yeast and Arabidopsis.
+        return Genes(joined, blank, used[0])
+    if not (organism and (source := get("symbol package", organism))):
         notes.append(
             "The genes have Entrez ids but no symbols, which are in another package. Add "
             f"{organism or 'org.<species>.eg.db'} to --chip, or give a table with --annotation."
         )
-    return Genes(
-        [
-            SEVERAL.join(symbols.get(gene, gene) for gene in genes) if symbols else ""
-            for genes in entrez
-        ],
-        [SEVERAL.join(genes) for genes in entrez],
-        ", ".join(used) or "the probe sets' names",
-    ), notes
+        return Genes(blank, joined, "".join(used) or "the probe sets' names")
+    table = _read_once(read_symbol_package, source, known)
+    symbols = [SEVERAL.join(table.get(gene, gene) for gene in each) for each in entrez]
+    return Genes(symbols if table else blank, joined, ", ".join([*used, source.name]))
 
 
-def _from_design_package(chip: Chip, files: ChipFiles) -> Genes | None:
-    """For most species, the vendor's table in the pd.* package is all that Bioconductor has."""
-    layout = files.get("layout")
-    if not layout or not layout.package.startswith("pd."):
-        return None
-    content = cached(
-        "netaffx", [layout.sha256.encode()], lambda: {"genes": read_netaffx(layout.path)}
-    )
-    return _looked_up(content["genes"], chip, layout.path.name)
+def _from_pairs(pairs: list[tuple[str, str]], source: str) -> Genes | None:
+    """From each probe set's symbols and Entrez ids, unless all are empty."""
+    symbols, ids = map(list, zip(*pairs, strict=True))
+    return Genes(symbols, ids, source) if any(symbols + ids) else None
 
 
-def _symbols(package: Path, genes: set[str]) -> dict[str, str]:
-    def make() -> dict[str, dict[str, str]]:
-        return {"symbols": {k: v for k, v in read_symbol_package(package).items() if k in genes}}
-
-    inputs = [remembered_checksum(package), " ".join(sorted(genes))]
-    return cached("symbols", map(str.encode, inputs), make)["symbols"]
+def _read_once(read: Callable[..., Any], package: Path, *arguments: object) -> Any:
+    inputs = ascii((read.__name__, remembered_checksum(package), arguments)).encode()
+    return cached("genes", [inputs], lambda: {"content": read(package, *arguments)})["content"]

@@ -20,6 +20,8 @@ from rdn.io.r.cdf_and_probe import read_cdf_package, read_probe_package
 from rdn.io.r.platform_design import read_design_package
 from rdn.paths import StrPath
 
+_TABLE_ROLES = ("probe table", "custom probe table")  # The vendor's comes first.
+
 
 def load_chip(paths: StrPath | Iterable[StrPath], *, chip_type: str | None = None) -> Chip:
     """Build a chip from the vendor's files or from R packages.
@@ -74,11 +76,7 @@ def _build(
     main = files.get("layout") or files.get("custom probe table") or files["probe table"]
     layout, size = None, None
     stated = [names.type_from_package(main.package)] if main.package else []
-    tables = [
-        (files[r], _read_table(files[r]))
-        for r in ("probe table", "custom probe table")
-        if r in files
-    ]
+    tables = [(file, read_probes(file)) for file in map(files.get, _TABLE_ROLES) if file]
     if main.format is Format.PGF:
         from rdn.chip.whole_transcript import read_library
 
@@ -86,17 +84,16 @@ def _build(
         table, stated, size = read_library(main.path, clf, mps)
         tables = [(main, table)]
     elif main.package.startswith("pd."):
-        tables = [(main, read_design_package(main.path))]
+        tables = [(main, read_probes(main))]
     elif main.role == "layout":
-        layout = read_cdf_package(main.path, shape) if main.package else read_cdf(main.path)
+        layout = read_layout(main, shape)
         if main.package and not shape and tables and agreement(layout, tables[0][1])[1] < 0.5:
             # With no array to go by, the probe table shows whether the two sides are swapped.
-            layout = read_cdf_package(main.path, (layout.cols, layout.rows))
+            layout = read_layout(main, (layout.cols, layout.rows))
         stated = stated or [names.type_from_cdf_name(n) for n in [layout.chip_type] if n]
+        size = (layout.rows, layout.cols)
     elif len(tables) > 1:
         layout = layout_of(tables[-1][1])
-    if layout and main.role == "layout":
-        size = (layout.rows, layout.cols)
     grouping = names.grouping(main.package or (layout and layout.chip_type) or "")
     stated = stated or [given_type or names.type_from_file_name(main.path)]
     if given_type and not any(names.compatible(given_type, each) for each in stated):
@@ -121,7 +118,15 @@ def _build(
     return replace(chip, chip_type=chip_type, rows=rows, cols=cols, grouping=grouping), stated[1:]
 
 
-def _read_table(file: ChipFile) -> ProbeTable:
+def read_layout(file: ChipFile, shape: tuple[int, int] | None = None) -> Layout:
+    """From a CDF or a ``cdf`` package."""
+    return read_cdf_package(file.path, shape) if file.package else read_cdf(file.path)
+
+
+def read_probes(file: ChipFile) -> ProbeTable:
+    """From a probe table, a ``probe`` package or a ``pd.*`` package."""
+    if file.package.startswith("pd."):
+        return read_design_package(file.path)
     return read_probe_package(file.path) if file.package else read_probe_table(file.path)
 
 

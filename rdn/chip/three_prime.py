@@ -4,8 +4,6 @@ Both sources count, for each probe, the dinucleotides in the *gap* from its midd
 the next probe toward 3'. Summing a set's gaps from the 3' end gives the design.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from rdn.arrays import Bools, Bytes, Floats, Ints
@@ -14,18 +12,12 @@ from rdn.chip import dna
 _KINDS = dna.UNKNOWN_DINUCLEOTIDE + 1
 
 
-class ThreePrime(NamedTuple):
-    """The `Chip` fields of the same names."""
-
-    to_three_prime: Floats
-    has_position: Bools
-    not_in_target: Bools
-
-
 def measure_three_prime(
     probeset: Ints, sequences: Bytes, positions: Ints, targets: list[str]
-) -> ThreePrime:
+) -> tuple[Floats, Bools, Bools]:
     """Place probes on their set's target where `targets` has one, and by position elsewhere.
+
+    The result is a chip's `to_three_prime`, `has_position` and `not_in_target`.
 
     Parameters
     ----------
@@ -45,7 +37,7 @@ def measure_three_prime(
 
     not_in_target = has_target & has_sequence & ~by_target
     if not (by_target | by_table).any():
-        return ThreePrime(np.zeros((0, len(probeset)), np.float32), by_table, not_in_target)
+        return np.zeros((0, len(probeset)), np.float32), by_table, not_in_target
     counts = np.zeros((len(probeset), _KINDS), np.int64)
     if by_target.any():
         order = _along_transcripts(by_target, probeset, middles)
@@ -58,11 +50,7 @@ def measure_three_prime(
 
     seen = np.bincount(dna.dinucleotides(sequences[has_sequence]).ravel(), minlength=16)
     filled = counts[:, :-1] + counts[:, -1:] * (seen / max(seen.sum(), 1))
-    return ThreePrime(
-        np.ascontiguousarray(filled.T, np.float32),
-        has_position=by_target | by_table,
-        not_in_target=not_in_target,
-    )
+    return np.ascontiguousarray(filled.T, np.float32), by_target | by_table, not_in_target
 
 
 def _find_in_targets(probes: Ints, probeset: Ints, sequences: Bytes, targets: list[str]) -> Ints:

@@ -1,19 +1,19 @@
 """What a file is and holds, in a few plain values."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rdn.chip.file_roles import identify_in_folder
-from rdn.chip.names import type_from_package
+from rdn.chip.file_roles import ChipFile, identify, identify_in_folder
+from rdn.chip.load import read_layout, read_probes
 from rdn.errors import InputError, blaming, listed
-from rdn.io import Layout, ProbeTable, read_cdf, read_cel, read_probe_table, read_targets
-from rdn.io.affymetrix.formats import CDF_FORMATS, CEL_FORMATS, HEAD_BYTES, Format, detect_format
+from rdn.io import Layout, read_cel, read_targets
+from rdn.io.affymetrix.contents import Sequences
+from rdn.io.affymetrix.formats import CEL_FORMATS, HEAD_BYTES, Format, detect_format
 from rdn.io.files import list_folder, read_bytes
 from rdn.io.find_cels import is_cel_file
-from rdn.io.r import cdf_and_probe, gene_names, packages, platform_design
+from rdn.io.r.gene_names import read_gene_package, read_symbol_package
 from rdn.notes import log
 from rdn.paths import StrPath
 
@@ -44,19 +44,12 @@ def describe(path: StrPath) -> dict[str, Any]:
     with blaming(path):
         found = detect_format(read_bytes(path, first=HEAD_BYTES))
     if found in CEL_FORMATS:
-        description = _describe_cel(path)
-    elif found in CDF_FORMATS:
-        description = _describe_layout(read_cdf(path))
-    elif found is Format.PROBE_TABLE:
-        description = _describe_probe_table(read_probe_table(path))
-    elif found in (Format.PGF, Format.CLF, Format.MPS):
-        description = _describe_library_file(Path(path), found)
-    elif found in (Format.R_DATA, Format.TAR):
-        description = _describe_package(Path(path))
-    else:
-        targets = read_targets(path)
-        description = {"chip": targets.chip_type, "probe_sets": len(targets.sequences)}
-    return {"file": str(path), "format": found.value, **description}
+        return {"file": str(path), "format": found.value} | _describe_cel(path)
+    file = identify(Path(path))
+    description = {"file": str(path), "format": found.value} | _describe_chip_file(file)
+    if file.package and "chip" in description:
+        description["chip"] = file.named_type
+    return description | ({"package": file.package} if file.package else {})
 
 
 def _describe_cel(path: StrPath) -> dict[str, Any]:
@@ -77,6 +70,30 @@ def _describe_cel(path: StrPath) -> dict[str, Any]:
     }
 
 
+def _describe_chip_file(file: ChipFile) -> dict[str, Any]:
+    if file.format in (Format.PGF, Format.CLF, Format.MPS):
+        types, description = _describe_library_file(file)
+        return {"chip": next(iter(types), None)} | description
+    if file.role == "target FASTA":
+        targets = read_targets(file.path)
+        return {"chip": targets.chip_type, "probe_sets": len(targets.sequences)}
+    if file.role == "symbol package":
+        return {"genes": len(read_symbol_package(file.path))}
+    if file.role == "gene package":
+        ids, organism = read_gene_package(file.path)
+        genes = len(set().union(*ids.values()))
+        return {"chip": None, "probe_sets": len(ids), "genes": genes, "symbols_from": organism}
+    if file.role == "layout" and not file.package.startswith("pd."):
+        return _describe_layout(read_layout(file))
+    table = read_probes(file)
+    return {
+        "chip": None,
+        "probe_sets": int(np.count_nonzero(np.bincount(table.probeset))),
+        **_describe_probes(table.sequence),
+        "with_position": int(np.count_nonzero(table.position)),
+    }
+
+
 def _describe_layout(layout: Layout) -> dict[str, Any]:
     first = layout.is_pm.argmax()
     return {
@@ -92,57 +109,22 @@ def _describe_layout(layout: Layout) -> dict[str, Any]:
     }
 
 
-def _describe_probe_table(table: ProbeTable) -> dict[str, Any]:
-    return {
-        "chip": None,
-        "probe_sets": int(np.count_nonzero(np.bincount(table.probeset))),
-        "pm_probes": len(table.x),
-        "with_sequence": int((table.sequence != b"").sum()),
-        "with_position": int(np.count_nonzero(table.position)),
-    }
+def _describe_probes(sequences: Sequences) -> dict[str, Any]:
+    return {"pm_probes": len(sequences), "with_sequence": int((sequences != b"").sum())}
 
 
-def _describe_library_file(path: Path, found: Format) -> dict[str, Any]:
+def _describe_library_file(file: ChipFile) -> tuple[list[str], dict[str, Any]]:
+    """The chip types that it names, and what it holds."""
     from rdn.io.affymetrix import pgf
 
-    description: dict[str, Any]
-    if found is Format.PGF:
-        groups = pgf.read_pgf(path)
-        types, description = groups.chip_types, {"probe_sets": len(groups.probesets)}
-        description |= {
-            "pm_probes": len(groups.probe),
-            "with_sequence": int((groups.sequence != b"").sum()),
-        }
-    elif found is Format.CLF:
-        cells = pgf.read_clf(path)
+    if file.format is Format.PGF:
+        groups = pgf.read_pgf(file.path)
+        probes = _describe_probes(groups.sequence)
+        return groups.chip_types, {"probe_sets": len(groups.probesets)} | probes
+    if file.format is Format.CLF:
+        cells = pgf.read_clf(file.path)
         rows, cols = cells.shape or (None, None)
-        types, description = cells.chip_types, {"rows": rows, "cols": cols, "cells": len(cells.x)}
-    else:
-        clusters = pgf.read_mps(path)
-        types, description = clusters.chip_types, {"clusters": len(clusters.names)}
-        description["probe_sets"] = len(np.unique(clusters.probeset))
-    return {"chip": types[0] if types else None, **description}
-
-
-def _describe_package(path: Path) -> dict[str, Any]:
-    with blaming(path):
-        package = packages.package_name(path)
-    if package.startswith("pd."):
-        description = _describe_probe_table(platform_design.read_design_package(path))
-    elif package.endswith("cdf"):
-        description = _describe_layout(cdf_and_probe.read_cdf_package(path))
-    elif package.endswith("probe"):
-        description = _describe_probe_table(cdf_and_probe.read_probe_package(path))
-    elif re.fullmatch(packages.SYMBOL_PACKAGE, package):
-        return {"genes": len(gene_names.read_symbol_package(path)), "package": package}
-    elif package.endswith(".db"):
-        genes, symbol_package = gene_names.read_gene_package(path)
-        description = {
-            "chip": None,
-            "probe_sets": len(genes),
-            "genes": len(set().union(*genes.values())),
-            "symbols_from": symbol_package,
-        }
-    else:
-        raise InputError(f"{path}: is not a cdf, probe, pd.* or .db package")
-    return description | {"chip": type_from_package(package), "package": package}
+        return cells.chip_types, {"rows": rows, "cols": cols, "cells": len(cells.x)}
+    clusters = pgf.read_mps(file.path)
+    members = len(np.unique(clusters.probeset))
+    return clusters.chip_types, {"clusters": len(clusters.names), "probe_sets": members}

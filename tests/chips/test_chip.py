@@ -6,9 +6,9 @@ import pytest
 from rdn import InputError
 from rdn.chip import Chip, dna, load_chip, names
 from rdn.chip.assemble import assemble_chip
-from rdn.io import read_cdf, read_probe_table, read_targets, write_cdf, write_probe_table
+from rdn.io import read_cdf, read_probe_table, read_targets, write_probe_table
 from rdn.simulation import simulate_chip
-from tests.support import plain
+from tests.support import packages, plain
 
 SMALL = simulate_chip(20, 24, probes_per_set=20, seed=3)
 
@@ -103,7 +103,7 @@ def test_cache_gives_the_same_chip_and_survives_damage(study, tmp_path, monkeypa
 
 def test_chip_type_comes_from_the_cdf_then_the_file_name(study):
     assert load_chip(study.cdf.rename(study.chip / "Other.cdf")).chip_type == "Sim"
-    write_cdf(study.chip / "HG-X (1).CDF", SMALL.layout(), version="xda")
+    (study.chip / "HG-X (1).CDF").write_bytes(packages.xda_cdf(SMALL.layout()))
     assert load_chip(study.chip / "HG-X (1).CDF").chip_type == "HG-X"
     assert load_chip(study.table, chip_type="Mine").chip_type == "Mine"
 

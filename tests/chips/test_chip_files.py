@@ -15,15 +15,16 @@ from rdn.io import (
     read_cdf,
     read_probe_table,
     read_targets,
-    write_cdf,
     write_probe_table,
     write_targets,
 )
 from rdn.io.affymetrix import cdf_text, cdf_xda
 from rdn.simulation import simulate_chip
+from tests.support import packages
 
 CHIP = simulate_chip(4, 6, probes_per_set=3)
 VERSIONS = {"text": cdf_text, "xda": cdf_xda}
+FILES = {"text": cdf_text.serialize(CHIP.layout()), "xda": packages.xda_cdf(CHIP.layout())}
 LAYOUT_FIELDS = ("rows", "cols", "probesets", "probeset", "x", "y", "is_pm")
 
 
@@ -68,7 +69,7 @@ def test_real_zipped_probe_table(affy):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_cdf_round_trip(tmp_path, version):
-    write_cdf(tmp_path / "a.gz", CHIP.layout(), version=version)
+    (tmp_path / "a.gz").write_bytes(gzip.compress(FILES[version]))
     assert_same(read_cdf(tmp_path / "a.gz"), CHIP.layout(), LAYOUT_FIELDS)
 
 
@@ -93,7 +94,7 @@ def test_text_cdf_columns_are_found_by_name():
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_truncated_cdf(version):
-    data = VERSIONS[version].serialize(CHIP.layout())
+    data = FILES[version]
     for size in range(0, len(data) - 20, 7):
         with pytest.raises(InputError):
             VERSIONS[version].parse(data[:size])
@@ -102,7 +103,7 @@ def test_truncated_cdf(version):
 @pytest.mark.parametrize("version", VERSIONS)
 @given(st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 255)), min_size=1, max_size=4))
 def test_changed_bytes_give_cells_on_the_chip_or_a_refusal(version, changes):
-    data = bytearray(VERSIONS[version].serialize(CHIP.layout()))
+    data = bytearray(FILES[version])
     for place, byte in changes:
         data[int(place * len(data))] = byte
     try:
@@ -164,9 +165,9 @@ def test_probe_table_as_people_save_it(resave, change):
         (lambda text: text[:-25], "line 13 has 5 of 6"),
         (lambda text: text.splitlines()[0], "no rows"),
         (lambda text: text + "a_at\t-1\t2\t3\tACGT\tAntisense", "line 14: Probe X is '-1'"),
-        (lambda text: text + "a_at\t1\t2\t1.000\tACGT\tAntisense", "position is '1.000'"),
+        (lambda text: text + "a_at\t1\t2\t1.000\tACGT\tAntisense", "Position is '1.000'"),
         (lambda text: text + "a_at\t1\t2\t3\tAC7T\tAntisense", "not a DNA sequence"),
-        (lambda text: text + "\t1\t2\t3\tACGT\tAntisense", "name is empty"),
+        (lambda text: text + "\t1\t2\t3\tACGT\tAntisense", "Name is ''"),
     ],
 )
 def test_bad_probe_table(resave, change, cause):

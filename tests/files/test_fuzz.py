@@ -26,7 +26,7 @@ from rdn import io as formats
 from rdn.chip.assemble import assemble_chip
 from rdn.chip.whole_transcript import read_library
 from rdn.errors import blaming
-from rdn.io.affymetrix import cdf_text, cdf_xda, cel_calvin, cel_text, cel_xda, pgf
+from rdn.io.affymetrix import cdf_text, cel_calvin, cel_text, cel_xda, pgf
 from rdn.io.affymetrix.cel import read_header
 from rdn.io.archives import Stored, is_archive, members
 from rdn.io.bundle import read_bundle, write_bundle
@@ -187,7 +187,7 @@ def samples(tmp_path_factory):
         "xz": (lzma.compress(XDA, preset=0), bytes, read_packed_cel),
         "zipped CEL": (zipped({"é": XDA}), bytes, read_packed_cel),
         "text CDF": (CDF, bytes, layout(formats.read_cdf)),
-        "XDA CDF": (cdf_xda.serialize(CHIP.layout()), bytes, layout(formats.read_cdf)),
+        "XDA CDF": (packages.xda_cdf(CHIP.layout()), bytes, layout(formats.read_cdf)),
         "PGF": library_file("pgf"),
         "CLF": library_file("clf"),
         "MPS": library_file("mps"),
@@ -312,7 +312,7 @@ HOSTILE = {
         lambda: with_database(
             f"CREATE VIEW probes AS {ENDLESS.format('')} SELECT i probe_id, i gene_id FROM n"
         ),
-        "damaged",
+        "not authorized",
     ),
     "database formula": (
         lambda: with_database("CREATE TABLE probes (probe_id, gene_id AS (zeroblob(1e9)))"),
@@ -363,7 +363,7 @@ def test_links_are_followed_inside_an_archive(tmp_path):
 def test_a_pgf_is_the_same_in_pieces(tmp_path, monkeypatch):
     packages.write_library(tmp_path, simulate_chip(40, 40, probes_per_set=6))
     whole = vars(pgf.read_pgf(tmp_path / "chip.pgf"))
-    monkeypatch.setattr(pgf, "_PIECE", 500)
+    monkeypatch.setattr(pgf, "_PIECE", 7)
     np.testing.assert_equal(vars(pgf.read_pgf(tmp_path / "chip.pgf")), whole)
 
 

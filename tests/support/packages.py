@@ -270,3 +270,24 @@ def write_library(folder, chip, listed_share=1.0, categories=()):
     rows = "".join(f"{owner}\t{owner}\t{' '.join(sets)} \t4\n" for owner, sets in kept)
     columns = "probeset_id\ttranscript_cluster_id\tprobeset_list\tprobe_count\n"
     (folder / "chip.core.mps").write_text(head + columns + rows, newline="")
+
+
+def xda_cdf(layout):
+    """A binary CDF of version 1. Every target base is A, so a perfect match has a T."""
+    cells = np.zeros(len(layout.x), "<i4, <u2, <u2, <i4, S1, S1")
+    cells["f0"], cells["f1"], cells["f2"] = layout.atom, layout.x, layout.y
+    cells["f4"], cells["f5"] = np.where(layout.is_pm, b"T", b"A"), b"A"
+    names = layout.probesets.astype("S64")
+    sets = np.split(cells, np.searchsorted(layout.probeset, np.arange(1, len(names))))
+    units = []
+    for number, (name, own) in enumerate(zip(names, sets, strict=True), start=1):
+        atoms, size = len(np.unique(own["f0"])), len(own)
+        units.append(
+            struct.pack("<HBiiiiB", 1, 2, atoms, 1, size, number, size // atoms)
+            + struct.pack("<iiBBii64s", atoms, size, size // atoms, 2, 0, 0, name)
+            + own.tobytes()
+        )
+    head = struct.pack("<iiHHiii", 67, 1, layout.cols, layout.rows, len(units), 0, 0)
+    head += names.tobytes()
+    offsets = len(head) + 4 * len(units) + np.cumsum([0, *map(len, units[:-1])])
+    return b"".join([head, offsets.astype("<i4").tobytes(), *units])

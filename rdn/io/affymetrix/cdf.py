@@ -1,15 +1,11 @@
 """CDF layouts of either kind."""
 
-from typing import Literal
-
 from rdn.errors import blaming
 from rdn.io.affymetrix import cdf_text, cdf_xda
 from rdn.io.affymetrix.contents import Layout
 from rdn.io.affymetrix.formats import CDF_FORMATS, Format, detect_format
 from rdn.io.files import read_bytes, write_bytes
 from rdn.paths import StrPath
-
-CdfVersion = Literal["text", "xda"]
 
 
 def read_cdf(path: StrPath) -> Layout:
@@ -20,5 +16,6 @@ def read_cdf(path: StrPath) -> Layout:
         return cdf_text.parse(data) if is_text else cdf_xda.parse(data)
 
 
-def write_cdf(path: StrPath, layout: Layout, *, version: CdfVersion = "text") -> None:
-    write_bytes(path, (cdf_text if version == "text" else cdf_xda).serialize(layout))
+def write_cdf(path: StrPath, layout: Layout) -> None:
+    """Write a text CDF."""
+    write_bytes(path, cdf_text.serialize(layout))

@@ -1,6 +1,5 @@
-"""What both CDF formats share: named blocks of cells, to and from a `Layout`."""
+"""What both CDF formats share: named blocks of cells, which make a `Layout`."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -40,15 +39,3 @@ def to_layout(
     atom, x, y = (cells[field][order].astype(np.int32) for field in ("atom", "x", "y"))
     names = probeset_names([name for name, _ in blocks])
     return Layout(chip_type, *shape, names, probeset, atom, x, y, is_pm[order])
-
-
-def from_layout(layout: Layout) -> Iterator[tuple[str, NDArray[Any]]]:
-    """Each probe set's name and cells. The bases only mark which cells are perfect matches."""
-    cells = np.empty(len(layout.x), CELL)
-    cells["atom"], cells["x"], cells["y"] = layout.atom, layout.x, layout.y
-    # R's makecdfenv swaps PM and MM unless all four bases occur.
-    bases, turn = np.array([b"A", b"C", b"G", b"T"]), (layout.probeset + layout.atom) % 4
-    cells["target_base"] = bases[turn]
-    cells["probe_base"] = bases[np.where(layout.is_pm, 3 - turn, turn)]
-    starts = np.searchsorted(layout.probeset, np.arange(1, len(layout.probesets)))
-    return zip(layout.probesets.tolist(), np.split(cells, starts), strict=True)

@@ -1,6 +1,5 @@
 """CDF, XDA: little-endian, versions 1 to 4."""
 
-import struct
 from typing import Any
 
 import numpy as np
@@ -17,14 +16,9 @@ _BLOCK_PADDING = {1: 0, 2: 4, 3: 6, 4: 6}
 
 
 def _cell_type(version: int) -> np.dtype[Any]:
-    return np.dtype(
-        {
-            "names": ["atom", "x", "y", "probe_base", "target_base"],
-            "formats": ["<i4", "<u2", "<u2", "S1", "S1"],
-            "offsets": [0, 4, 6, 12, 13],
-            "itemsize": 14 if version == 1 else 18,
-        }
-    )
+    place = [("atom", "<i4"), ("x", "<u2"), ("y", "<u2"), ("position", "<i4")]
+    bases = [("probe_base", "S1"), ("target_base", "S1")]
+    return np.dtype(place + bases + [("padding", "<i4")] * (version > 1))
 
 
 def _text(padded: bytes) -> str:
@@ -67,21 +61,3 @@ def parse(data: bytes) -> Layout:
     return cdf_blocks.to_layout(
         chip_type, (rows, cols), blocks, np.frombuffer(b"".join(cells), cell_type)
     )
-
-
-def serialize(layout: Layout) -> bytes:
-    names, units = [], []
-    for number, (name, cells) in enumerate(cdf_blocks.from_layout(layout), start=1):
-        names.append(name.encode("latin-1"))
-        atoms, size = len(np.unique(cells["atom"])), len(cells)
-        packed = np.zeros(size, _cell_type(1))
-        packed[:] = cells
-        units.append(
-            struct.pack("<" + _UNIT, _EXPRESSION, 2, atoms, 1, size, number, size // atoms)
-            + struct.pack("<" + _BLOCK, atoms, size, size // atoms, 2, 0, 0, names[-1])
-            + packed.tobytes()
-        )
-    head = struct.pack("<iiHHiii", 67, 1, layout.cols, layout.rows, len(units), 0, 0)
-    head += np.array(names, "S64").tobytes()
-    offsets = len(head) + 4 * len(units) + np.cumsum([0, *map(len, units[:-1])])
-    return b"".join([head, offsets.astype("<i4").tobytes(), *units])

@@ -1,29 +1,23 @@
 """The vendor's probe table (``*_probe_tab``), also as spreadsheets and R save it."""
 
 import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from dataclasses import replace
+from itertools import filterfalse
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rdn.arrays import Ints
 from rdn.errors import InputError, blaming
-from rdn.io.affymetrix.contents import (
-    MAX_SIDE,
-    ProbeTable,
-    Sequences,
-    index_names,
-    pack_sequences,
-)
+from rdn.io.affymetrix.contents import ProbeTable, Sequences, index_names, pack_sequences
 from rdn.io.affymetrix.formats import Format, detect_format
 from rdn.io.files import as_utf8, read_bytes, write_bytes
 from rdn.io.tables.rows import Row, find_separator, text_rows
+from rdn.io.tables.spreadsheet_damage import repeated
 from rdn.paths import StrPath
 
 if TYPE_CHECKING:
     from rdn.io.tables.read import Table
-
-T = TypeVar("T")
 
 # The vendor's name for each column, then its other spellings, as lower-case letters only.
 _REQUIRED = {
@@ -39,50 +33,35 @@ _OPTIONAL = {
 }
 _ALIASES = {alias: name for name, aliases in (_REQUIRED | _OPTIONAL).items() for alias in aliases}
 _MISSING = ("", "NA", "---")
+_NUMBER = r"[0-9]{1,9}([.,]00?)?"  # Not three zeros: "1.000" is a thousand in some countries.
 
 
 def read_probe_table(path: StrPath) -> ProbeTable:
     """Read a probe table, plain, gzipped or zipped."""
-    from rdn.io.tables.read import (
-        parse_table,  # Arrow is slow to import, and chips are mostly cached.
-    )
+    from rdn.io.tables.read import parse_table  # Arrow is slow to import.
 
     with blaming(path):
         data = read_bytes(path)
         detect_format(data, expected=(Format.PROBE_TABLE,))
         table = parse_table(data, find_header=_find_header)
-        columns = _known_columns(table.header)
-
-        def parsed(name: str, parse: Callable[[str, str], T]) -> tuple[list[T], Ints]:
-            if name not in columns:
-                return [parse(name, "")], np.zeros(len(table), np.int32)
-            texts, places = table.distinct(columns[name])
-            values: list[T] = []
-            try:
-                for text in texts:
-                    values.append(parse(name, text))
-            except InputError as error:
-                line = table.lines[np.argmax(places == len(values))]
-                raise InputError(f"line {line:,}: {error}") from None
-            return values, places
-
-        def numbers(name: str, parse: Callable[[str, str], int]) -> Ints:
-            values, places = parsed(name, parse)
-            return np.array(values, np.int32)[places]
-
-        names, places = parsed("Probe Set Name", _set_name)
-        categories, category = parsed("Category", lambda _, text: text)
-        probesets, probeset = index_names(names)
-        probeset = probeset[places]
+        header = _vendor_names(table.header)
+        if twice := repeated(filter(None, header)):
+            raise InputError(f"has two columns that could be {twice[0]}; remove one")
+        table = replace(table, header=tuple(header))
+        names, probeset = _distinct(table, "Probe Set Name", ".+", "a name")
+        probesets, places = index_names(names)
+        probeset = places[probeset]
+        strands, strand = _distinct(table, "Target Strandedness")
+        categories, category = _distinct(table, "Category")
         first_probes = np.unique(probeset, return_index=True)[1]
         return ProbeTable(
             probesets=probesets,
             probeset=probeset,
-            x=numbers("Probe X", _whole_number),
-            y=numbers("Probe Y", _whole_number),
-            position=numbers("Probe Interrogation Position", _position),
-            sequence=_sequences(table, columns["Probe Sequence"]),
-            antisense=numbers("Target Strandedness", lambda _, text: text.lower() != "sense") > 0,
+            x=_numbers(table, "Probe X", _NUMBER),
+            y=_numbers(table, "Probe Y", _NUMBER),
+            position=_numbers(table, "Probe Interrogation Position", f"{_NUMBER}|NA|---|"),
+            sequence=_sequences(table, header.index("Probe Sequence")),
+            antisense=np.array([each.lower() != "sense" for each in strands])[strand],
             categories=[categories[index] for index in category[first_probes].tolist()],
         )
 
@@ -114,30 +93,21 @@ def _find_header(rows: list[Row]) -> int:
     raise InputError(f"has no header row with these columns: {', '.join(fewest)}")
 
 
-def _known_columns(row: Row) -> dict[str, int]:
-    header = _vendor_names(row)
-    for name in filter(None, header):
-        if header.count(name) > 1:
-            raise InputError(f"has two columns that could be {name}; remove one")
-    return {name: index for index, name in enumerate(header) if name}
+def _distinct(table: "Table", name: str, form: str = "", what: str = "") -> tuple[list[str], Ints]:
+    """As `Table.distinct`, for a column that may be absent, and whose cells must have a `form`."""
+    if name not in table.header:
+        return [""], np.zeros(len(table), np.int32)
+    texts, places = table.distinct(table.header.index(name))
+    for text in filterfalse(re.compile(form).fullmatch, texts if form else ()):
+        line = table.lines[np.argmax(places == texts.index(text))]
+        raise InputError(f"line {line:,}: {name} is {text[:40]!r}; expected {what}")
+    return texts, places
 
 
-def _set_name(_column: str, text: str) -> str:
-    if not text:
-        raise InputError("the probe set name is empty")
-    return text
-
-
-def _whole_number(column: str, text: str, limit: int = MAX_SIDE) -> int:
-    # Not three zeros: "1.000" is a thousand in some countries.
-    found = re.fullmatch(r"([0-9]{1,10})([.,]00?)?", text)
-    if not found or int(found[1]) >= limit:
-        raise InputError(f"{column} is {text[:40]!r}; expected plain digits, below {limit}")
-    return int(found[1])
-
-
-def _position(_column: str, text: str) -> int:
-    return 0 if text in _MISSING else _whole_number("position", text, 2**31)
+def _numbers(table: "Table", name: str, form: str) -> Ints:
+    texts, places = _distinct(table, name, form, "plain digits")
+    numbers = [0 if text in _MISSING else int(float(text.replace(",", "."))) for text in texts]
+    return np.array(numbers, np.int32)[places]
 
 
 def _sequences(table: "Table", column: int) -> Sequences:

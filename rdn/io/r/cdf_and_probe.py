@@ -15,8 +15,8 @@ from rdn.io.affymetrix.contents import (
     pack_sequences,
     probeset_names,
 )
-from rdn.io.r.packages import counts, holding, package_name, read_objects
-from rdn.io.r.rda import columns, numbers, texts
+from rdn.io.r.packages import counts, package_name, read_objects
+from rdn.io.r.rda import columns, holding, numbers, texts
 
 
 def read_cdf_package(path: Path, shape: tuple[int, int] | None = None) -> Layout:

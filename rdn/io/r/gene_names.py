@@ -1,16 +1,14 @@
 """The packages that say which gene a probe set measures."""
 
 import re
-from contextlib import closing
+from collections.abc import Iterable
 from pathlib import Path
 
 from rdn.errors import blaming
-from rdn.io.archives import members
-from rdn.io.files import decompressing
 from rdn.io.genes.annotation import assigned_genes
-from rdn.io.r.packages import find_objects, holding, open_database
-from rdn.io.r.rda import RValue, columns, numbers, texts
-from rdn.io.r.sqlite import column_names, select
+from rdn.io.r.packages import read_member
+from rdn.io.r.rda import RValue, columns, holding, numbers, parse, texts
+from rdn.io.r.sqlite import column_names, open_database, select
 
 
 def read_gene_package(path: Path) -> tuple[dict[str, list[str]], str | None]:
@@ -24,17 +22,16 @@ def read_gene_package(path: Path) -> tuple[dict[str, list[str]], str | None]:
             query = f"SELECT DISTINCT probe_id, {gene} FROM probes WHERE {gene} IS NOT NULL"
             for probeset, gene in select(database, query):
                 genes.setdefault(str(probeset), []).append(str(gene))
-        with closing(members(path)) as inside, decompressing():
-            heads = (file.read(2**16) for name, file, *_ in inside if name.name == "DESCRIPTION")
-            organism = re.search(rb"org\.\w+\.eg\.db", next(heads, b""))
+        organism = re.search(rb"org\.\w+\.eg\.db", read_member(path, "DESCRIPTION") or b"")
     return genes, organism[0].decode() if organism else None
 
 
-def read_symbol_package(path: Path) -> dict[str, str]:
-    """An ``org.*.eg.db`` package: symbols by Entrez id."""
+def read_symbol_package(path: Path, among: Iterable[str] = ()) -> dict[str, str]:
+    """An ``org.*.eg.db`` package: symbols by Entrez id, of all genes or only `among` some."""
+    wanted = set(among)
     with blaming(path), open_database(path) as database:
         rows = select(database, "SELECT gene_id, symbol FROM genes JOIN gene_info USING (_id)")
-        return {str(gene): str(symbol) for gene, symbol in rows}
+        return {str(gene): str(name) for gene, name in rows if not wanted or str(gene) in wanted}
 
 
 def read_netaffx(path: Path) -> dict[str, tuple[str, str]]:
@@ -43,8 +40,8 @@ def read_netaffx(path: Path) -> dict[str, tuple[str, str]]:
     Empty if the package has no such table.
     """
     with blaming(path), holding("the vendor's annotation"):
-        objects = find_objects(path, "inst/extdata/netaffxTranscript")
-        table = columns(objects["netaffxTranscript"].attributes["data"]) if objects else {}
+        data = read_member(path, r"inst/extdata/netaffxTranscript\.\w+")
+        table = columns(parse(data)["netaffxTranscript"].attributes["data"]) if data else {}
         if "geneassignment" not in table:
             return {}
         clusters = _as_texts(table.get("transcriptclusterid") or table["probesetid"])

@@ -17,9 +17,9 @@ from rdn.io.affymetrix.contents import (
     index_names,
     probes_in_sets,
 )
-from rdn.io.r.packages import counts, holding, open_database, read_objects
-from rdn.io.r.rda import RValue, columns, numbers
-from rdn.io.r.sqlite import column_names, select
+from rdn.io.r.packages import counts, read_objects
+from rdn.io.r.rda import RValue, columns, holding, numbers
+from rdn.io.r.sqlite import column_names, open_database, select
 
 _LETTERS = np.full(256, ord("N"), np.uint8)
 _LETTERS[[1, 2, 4, 8]] = list(b"ACGT")

@@ -4,6 +4,8 @@ The `rdata` package has no raw vectors, allocates what a file states, and is muc
 """
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,10 +26,7 @@ _PAIRS = {2, 3, 5, 6, 17}  # also closures, promises and calls
 _CALLS_WITH_ATTRIBUTES = {239, 240}
 _BUILT_IN, _LISTS, _PACKAGES = {7, 8}, {19, 20}, {247, 248, 249}
 _CONSTANTS = {241, 242, 250, 251, 252, 253, _NIL}
-_NUMBERS = {
-    code: np.dtype(name)
-    for code, name in {10: ">i4", 13: ">i4", 14: ">f8", 15: ">c16", 24: "u1"}.items()
-}
+_NUMBERS = {10: ">i4", 13: ">i4", 14: ">f8", 15: ">c16", 24: "u1"}
 
 
 class RValue(NamedTuple):
@@ -40,20 +39,22 @@ class RValue(NamedTuple):
 _NULL = RValue(None, {})
 
 
+@contextmanager
+def holding(what: str) -> Iterator[None]:
+    """R's objects can have any shape, so whatever goes wrong with one is the file's fault."""
+    try:
+        with np.errstate(invalid="ignore"):  # R's NA is a signalling NaN.
+            yield
+    except (InputError, OSError):
+        raise
+    except Exception as error:
+        raise InputError(f"is truncated or corrupt, or does not hold {what} ({error!r})") from None
+
+
 def parse(data: bytes) -> dict[str, RValue]:
     """The objects in an unpacked ``.rda`` file, by name."""
-    try:
+    with holding("R data"):
         return _Parser(data).file()
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-        struct.error,
-    ) as error:
-        raise InputError(f"is truncated, corrupt or not a readable R data file ({error})") from None
 
 
 def numbers(vector: RValue) -> NDArray[Any]:
@@ -182,12 +183,12 @@ class _Parser:
             raise ValueError(f"unknown type {kind} near byte {self._at:,}")
         return None
 
-    def _numbers(self, dtype: np.dtype[Any]) -> NDArray[Any]:
+    def _numbers(self, dtype: str) -> NDArray[Any]:
         count, start = self._count(), self._at
         values = np.frombuffer(self._data, dtype, count, start)
         self._at += values.nbytes
         # Searching the bytes first spares most small vectors a slower test.
-        suspect = dtype.kind == "i" and self._data.find(b"\x80\0\0\0", start, self._at) >= 0
+        suspect = dtype == ">i4" and self._data.find(b"\x80\0\0\0", start, self._at) >= 0
         if suspect and (missing := values == _MISSING).any():
             return np.where(missing, np.nan, values)
         return values

@@ -1,6 +1,8 @@
-"""Reading a stranger's SQLite file, which can hold programs, and tables whose join explodes."""
+"""A package's SQLite file, which can hold programs, and tables whose join explodes."""
 
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import count, islice
@@ -9,6 +11,9 @@ from typing import Any
 
 from rdn.errors import InputError
 from rdn.io.affymetrix.contents import MAX_PROBES
+from rdn.io.archives import members
+from rdn.io.files import check_space, decompressing
+from rdn.io.r.rda import holding
 
 _COMPUTED_COLUMNS = """
     SELECT 1 FROM sqlite_master t, pragma_table_xinfo(t.name)
@@ -18,16 +23,24 @@ _STEPS_PER_BYTE = 8  # of SQLite's virtual machine
 
 
 @contextmanager
-def connect(path: Path) -> Iterator[sqlite3.Connection]:
-    """Views and computed columns are refused, and work is bounded by the file's size."""
-    calls, steps, allowed = count(), 10**5, _STEPS_PER_BYTE * path.stat().st_size
-    with closing(sqlite3.connect(path)) as database:
-        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_VALUE)
-        database.set_progress_handler(lambda: next(calls) * steps > allowed, steps)
-        if database.execute(_COMPUTED_COLUMNS).fetchone():
-            raise InputError("is not a package's database: it has computed columns")
-        database.set_authorizer(_outside_views)
-        yield database
+def open_database(package: Path) -> Iterator[sqlite3.Connection]:
+    """Views and computed columns are refused, and work is bounded by the database's size."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "database")
+        with copy.open("wb") as file, decompressing():
+            for name, content, _, size in members(package):
+                if name.suffix == ".sqlite":
+                    check_space(copy.parent, size)
+                    shutil.copyfileobj(content, file, 2**20)
+                    break
+        calls, steps, allowed = count(), 10**5, _STEPS_PER_BYTE * copy.stat().st_size
+        with holding("the expected database"), closing(sqlite3.connect(copy)) as database:
+            database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_VALUE)
+            database.set_progress_handler(lambda: next(calls) * steps > allowed, steps)
+            if database.execute(_COMPUTED_COLUMNS).fetchone():
+                raise InputError("is not a package's database: it has computed columns")
+            database.set_authorizer(_outside_views)
+            yield database
 
 
 def _outside_views(*request: object) -> int:
