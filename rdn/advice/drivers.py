@@ -44,7 +44,7 @@ def find_drivers(scope: Scope, spared: Collection[str]) -> dict[str, Association
             gains = {
                 name: round(each.adjusted_share - columns[name].isna().mean(), 6)
                 for name, each in effects.items()
-                if each.holds(len(effects))
+                if each.holds(len(effects)) and each.adjusted_share > _cost(scope, columns[name])
             }
             if max(gains.values(), default=0) < least:
                 break
@@ -52,6 +52,15 @@ def find_drivers(scope: Scope, spared: Collection[str]) -> dict[str, Association
             found[best], scope = effects[best], scope.plus(columns.pop(best))
         scope = scope.plus(_groups(scope))  # Beside the difference of tissues, all else is small.
     return found
+
+
+def _cost(scope: Scope, column: Column) -> float:
+    """The share of what is known of the tested effect that the column's coefficients would take.
+
+    Many small batches take much of it by chance. What they take beyond chance is a bias removed.
+    """
+    chance = max(coded(column).shape[1] - 1, 1) / (len(column) - 1)
+    return min(chance, max((associate(coded(k), column).share for k in scope.tested), default=0))
 
 
 def _groups(scope: Scope) -> Column:

@@ -16,6 +16,7 @@ from rdn.structure.columns import Role, names_batch, role_of
 from tests.analyses.test_compare_results import made_up_result
 
 TWO = np.repeat(["a", "b"], 12)
+SMALL = "aabbccghijklddeeffghijkl"  # Half of these twelve batches hold only one class.
 
 
 def matrix_of(*causes, genes=300, seed=0, size=24):
@@ -93,6 +94,21 @@ def test_following_the_advice_finds_more_genes_and_ends_it(findings, tmp_path):
     assert (first.component, first.column, first.source) == ("PC1", "age at death", "sheet")
     assert not findings(matrix, columns, design=advised(finding))
     assert changed() > 2 * before + 10
+
+
+@pytest.mark.parametrize(("places", "is_worth_it"), [("abcdefghijkl" * 2, True), (SMALL, False)])
+def test_small_batches_are_advised_only_if_more_genes_are_then_found(
+    findings, tmp_path, places, is_worth_it
+):
+    day = pd.Series(list(places))
+    matrix = matrix_of(TWO == "a", *(pd.get_dummies(day).to_numpy().T * 0.55), genes=2000)
+
+    def changed(**options):
+        found = findings(matrix, {"day": day.tolist()}, block="none", **options)
+        return found, (pd.read_csv(tmp_path / "compare.tsv", sep="\t")["adj.P.Val"] < 0.05).sum()
+
+    (advice, before), (_, after) = changed(), changed(design="~ class + day")
+    assert (bool(advice), after > before) == (is_worth_it, is_worth_it)
 
 
 def test_a_column_that_most_samples_would_be_lost_for_is_not_advised(findings):
