@@ -37,7 +37,8 @@ def test_the_rings_of_a_bubble_are_a_blemish_and_no_scratch(cohort):
 
 
 @pytest.mark.parametrize(
-    ("period", "height", "is_corrected"), [(60, 0.3, True), (8, 0.6, False), (16, 0.6, False)]
+    ("period", "height", "is_corrected"),
+    [(60, 0.3, True), (8, 0.6, False), (16, 0.6, False), (60, 1.2, False)],
 )
 def test_rings_are_called_corrected_only_if_they_are(cohort, period, height, is_corrected):
     chip, cells = cohort[3], [cel.intensities for cel in cohort[2].values()][:6]

@@ -150,6 +150,8 @@ def _damage(row: Row) -> Iterator[Finding]:
     text = f"{shape} over {share:.0%} of the chip"
     if share - uneven > _MUCH_BLEMISHED:
         yield Finding(Cause.BLEMISH, Action.DROP, text)
+    elif share - uneven > _MUCH_BLEMISHED / 2:  # The image comes out even, but the values do not.
+        yield Finding(Cause.BLEMISH, Action.CHECK, f"{text}, not fully corrected", _REPLICATES)
     else:
         yield from _correctable(row, "blemished_share", Cause.BLEMISH, text)
 
