@@ -12,7 +12,7 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Floats, Ints
 from rdn.errors import InputError
 from rdn.figures._draw import SampleStyle, draw
-from rdn.figures._parameters import Panels, Result, as_matrix, documented
+from rdn.figures._parameters import Panels, Result, as_matrix
 from rdn.plots import parts
 from rdn.plots.colours import BLUE, BLUE_TO_RED, BY_CLASS, GREY, GROUPS, PALE, RED
 from rdn.plots.description import MAX_LABELS, Axis, Image, Plot, Series, evidence, line, sample_axis
@@ -63,7 +63,6 @@ def _points(values: pd.DataFrame, across: ArrayLike, up: ArrayLike) -> list[Seri
     ]
 
 
-@documented
 def volcano(result: Result, sample: str, *, ax: Axes | None = None) -> Figure:
     """One sample's genes by their z-score and p-value, with the aberrant ones named."""
     values = _of_sample(_searched(result), sample)
@@ -71,7 +70,6 @@ def volcano(result: Result, sample: str, *, ax: Axes | None = None) -> Figure:
     return draw([Plot(Axis("z-score"), Axis(_EVIDENCE), series, sample)], ax)
 
 
-@documented
 def manhattan(result: Result, sample: str, *, ax: Axes | None = None) -> Figure:
     """One sample's p-values along the chromosomes. It needs a search with `gtf`."""
     found = _searched(result)
@@ -99,7 +97,6 @@ def _value_axis(found: AnnotatedMatrix, title: str, values: pd.Series) -> Axis:
     return Axis(f"{title}: {parts.unit(found).lower()}")
 
 
-@documented
 def expression_rank(result: Result, gene: str, *, ax: Axes | None = None) -> Figure:
     """One gene's corrected values in rising order, with the aberrant ones named."""
     values, title = _of_gene(found := _searched(result), gene)
@@ -108,7 +105,6 @@ def expression_rank(result: Result, gene: str, *, ax: Axes | None = None) -> Fig
     return draw([Plot(Axis(_BY_RANK), y, series, title)], ax)
 
 
-@documented
 def observed_expected(result: Result, gene: str, *, ax: Axes | None = None) -> Figure:
     """One gene's values against what the other samples predict."""
     values, title = _of_gene(found := _searched(result), gene)
@@ -118,7 +114,6 @@ def observed_expected(result: Result, gene: str, *, ax: Axes | None = None) -> F
     return draw([Plot(x, y, series, title)], ax)
 
 
-@documented
 def qq(result: Result, gene: str | None = None, *, ax: Axes | None = None) -> Figure:
     """One gene's p-values, or all, against the uniform distribution and its 95% band."""
     found = _searched(result)
@@ -145,7 +140,6 @@ def _sorted_bars(title: str, values: Floats) -> Plot:
     return Plot(sample_axis(places, _BY_RANK), y, [bars])
 
 
-@documented
 def calls_per_sample(
     result: Result, *, colour: str | None = None, ax: Axes | None = None
 ) -> Figure:
@@ -156,7 +150,6 @@ def calls_per_sample(
     return draw([_sorted_bars("Aberrant genes", calls)], ax, SampleStyle(found, colour or BY_CLASS))
 
 
-@documented
 def size_factors(result: Result, *, colour: str | None = None, ax: Axes | None = None) -> Figure:
     """For counts: each sample's depth of sequencing, relative to the others."""
     found = _searched(result, of_counts=True)
@@ -164,7 +157,6 @@ def size_factors(result: Result, *, colour: str | None = None, ax: Axes | None =
     return draw([plot], ax, SampleStyle(found, colour or BY_CLASS))
 
 
-@documented
 def expressed_genes(result: Result, *, ax: Axes | None = None) -> Figure:
     """For counts: how many genes have a read in each sample, in any, and in all."""
     has_read = _searched(result, of_counts=True).X > 0
@@ -182,7 +174,6 @@ def expressed_genes(result: Result, *, ax: Axes | None = None) -> Figure:
     return draw([Plot(x, y, series, "Among the genes tested")], ax)
 
 
-@documented
 def sample_correlations(result: Result, *, ax: Panels = None) -> Figure:
     """Correlations between samples before and after correction, in two panels."""
     found = _searched(result)
@@ -204,7 +195,6 @@ def sample_correlations(result: Result, *, ax: Panels = None) -> Figure:
     return draw(plots, ax)
 
 
-@documented
 def dispersions(result: Result, *, ax: Axes | None = None) -> Figure:
     """For counts: each gene's negative binomial θ against its mean."""
     x, y = _searched(result, of_counts=True).var[["meanRawcounts", "theta"]].to_numpy(float).T
@@ -212,7 +202,6 @@ def dispersions(result: Result, *, ax: Axes | None = None) -> Figure:
     return draw([Plot(Axis("Mean count", scale="log"), Axis("θ", scale="log"), series)], ax)
 
 
-@documented
 def power(result: Result, *, ax: Axes | None = None) -> Figure:
     """For counts: the p-value that a fall in expression would get, at the median θ."""
     theta = float(_searched(result, of_counts=True).var["theta"].median())
@@ -226,7 +215,6 @@ def power(result: Result, *, ax: Axes | None = None) -> Figure:
     return draw([Plot(x, y, series, f"θ = {theta:.3g}")], ax)
 
 
-@documented
 def q_search(result: Result, *, ax: Axes | None = None) -> Figure:
     """How well the autoencoder finds planted outliers at each latent size."""
     uns = as_matrix(result).uns

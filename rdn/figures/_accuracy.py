@@ -11,7 +11,7 @@ from rdn.errors import InputError
 from rdn.evaluation.scoring import Scores
 from rdn.evaluation.spike_ins import LIKE_SETS, SpikeScores
 from rdn.figures._draw import draw
-from rdn.figures._parameters import Panels, Result, documented
+from rdn.figures._parameters import Panels, Result
 from rdn.plots.colours import BLUE, GREY, GROUPS
 from rdn.plots.description import Axis, Plot, Series, line
 from rdn.plots.result_table import source_of
@@ -40,7 +40,6 @@ def _spiked(result: Result, *, twofold: bool) -> list[tuple[str, SpikeScores, st
     return found
 
 
-@documented
 def roc(result: Result, *, ax: Panels = None) -> Figure:
     """Twofold spike-ins found against false positives, in a panel for each ranking."""
     spiked, plots = _spiked(result, twofold=True), []
@@ -56,7 +55,6 @@ def roc(result: Result, *, ax: Panels = None) -> Figure:
     return draw(plots, ax)
 
 
-@documented
 def spike_in_bias(result: Result, *, ax: Axes | None = None) -> Figure:
     """Each matrix's expression of the spike-ins against their concentration."""
     series = []
@@ -69,7 +67,6 @@ def spike_in_bias(result: Result, *, ax: Axes | None = None) -> Figure:
     return draw([Plot(x, y, series, "Spike-ins")], ax)
 
 
-@documented
 def spike_in_ranks(result: Result, *, ax: Axes | None = None) -> Figure:
     """How each twofold spike-in ranks among probe sets of like expression."""
     series = []
@@ -81,7 +78,6 @@ def spike_in_ranks(result: Result, *, ax: Axes | None = None) -> Figure:
     return draw([Plot(x, y, series, "Fold changes of twofold spike-ins")], ax)
 
 
-@documented
 def replicate_distances(result: Result, *, ax: Axes | None = None) -> Figure:
     """The distances between replicates, and between other arrays, in each matrix."""
     scores, series = _scores(result), []
@@ -93,7 +89,6 @@ def replicate_distances(result: Result, *, ax: Axes | None = None) -> Figure:
     return draw([Plot(Axis("Distance between two arrays (log2, RMS)"), y, series)], ax)
 
 
-@documented
 def batch_overlap(result: Result, *, ax: Axes | None = None) -> Figure:
     """The share of their top genes that two batches agree on."""
     series = [

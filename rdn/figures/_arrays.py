@@ -7,13 +7,12 @@ from matplotlib.figure import Figure
 
 from rdn.errors import InputError, check_choice
 from rdn.figures._draw import SampleStyle, draw
-from rdn.figures._parameters import Panels, Result, as_matrix, documented
+from rdn.figures._parameters import Panels, Result, as_matrix
 from rdn.plots import corrections, quality
 from rdn.plots.colours import BY_VERDICT
 from rdn.plots.parts import find_sample, need
 
 
-@documented
 def measure(
     result: Result, name: str, *, colour: str | None = None, ax: Axes | None = None
 ) -> Figure:
@@ -25,19 +24,16 @@ def measure(
     return draw([quality.measure(found, name)], ax, SampleStyle(found, colour or BY_VERDICT))
 
 
-@documented
 def rle(result: Result, *, colour: str | None = None, ax: Axes | None = None) -> Figure:
     """Relative log expression: each array's 5th, 25th, 50th, 75th and 95th percentile."""
     return _boxes(result, "rle", "relative log expression", colour, ax)
 
 
-@documented
 def nuse(result: Result, *, colour: str | None = None, ax: Axes | None = None) -> Figure:
     """Normalized standard errors, drawn as in `rle`."""
     return _boxes(result, "nuse", "standard errors", colour, ax)
 
 
-@documented
 def chip_images(result: Result, arrays: str | Iterable[str] = (), *, ax: Panels = None) -> Figure:
     """Residuals across the chip, with the damage outlined.
 
@@ -53,25 +49,21 @@ def chip_images(result: Result, arrays: str | Iterable[str] = (), *, ax: Panels 
     return draw(plots, ax, columns=min(len(plots), 6), panel_size=(2.2, 2.7))
 
 
-@documented
 def densities(result: Result, *, colour: str | None = None, ax: Panels = None) -> Figure:
     """Each array's distribution of intensities, in two panels: before and after correction."""
     return _curves(result, "density", "probe intensities", colour, ax)
 
 
-@documented
 def gc_bias(result: Result, *, colour: str | None = None, ax: Panels = None) -> Figure:
     """Signal by the probe's GC count, in two panels: before and after correction."""
     return _curves(result, "gc", "probe sequences", colour, ax)
 
 
-@documented
 def three_prime_bias(result: Result, *, colour: str | None = None, ax: Panels = None) -> Figure:
     """Signal by distance from the 3' end, in two panels: before and after correction."""
     return _curves(result, "position", "probe positions", colour, ax)
 
 
-@documented
 def dinucleotides(result: Result, *, colour: str | None = None, ax: Panels = None) -> Figure:
     """The weight of each dinucleotide along the probe, in three panels.
 
@@ -85,7 +77,6 @@ def dinucleotides(result: Result, *, colour: str | None = None, ax: Panels = Non
     return draw(plots, ax, SampleStyle(found, colour or BY_VERDICT), columns=1, panel_size=(9, 2.8))
 
 
-@documented
 def background(result: Result, *, ax: Axes | None = None) -> Figure:
     """Measured intensity against the background estimated from the probe's sequence."""
     found = as_matrix(result)
@@ -93,7 +84,6 @@ def background(result: Result, *, ax: Axes | None = None) -> Figure:
     return draw([corrections.background(found)], ax)
 
 
-@documented
 def spike_ins(result: Result, *, colour: str | None = None, ax: Axes | None = None) -> Figure:
     """Expression against known concentration, with a line of slope 1."""
     found = as_matrix(result)

@@ -10,13 +10,12 @@ from matplotlib.figure import Figure
 from rdn.annotated import AnnotatedMatrix
 from rdn.errors import InputError
 from rdn.figures._draw import SampleStyle, draw
-from rdn.figures._parameters import Result, as_matrix, documented
+from rdn.figures._parameters import Result, as_matrix
 from rdn.plots import comparison, gene_sets
 from rdn.plots.colours import BY_CLASS, colouring
 from rdn.plots.comparison import ContrastRows
 
 
-@documented
 def comparison_volcano(
     result: Result, contrast: str | None = None, *, ax: Axes | None = None
 ) -> Figure:
@@ -24,19 +23,16 @@ def comparison_volcano(
     return draw([comparison.volcano(*_chosen(result, contrast))], ax)
 
 
-@documented
 def ma(result: Result, contrast: str | None = None, *, ax: Axes | None = None) -> Figure:
     """Each gene's fold change in a comparison against its average expression."""
     return draw([comparison.ma(*_chosen(result, contrast))], ax)
 
 
-@documented
 def p_values(result: Result, contrast: str | None = None, *, ax: Axes | None = None) -> Figure:
     """The histogram of a comparison's p-values, and its height if no gene had changed."""
     return draw([comparison.p_values(*_chosen(result, contrast))], ax)
 
 
-@documented
 def drivers(result: Result, *, ax: Axes | None = None) -> Figure:
     """How much of each principal component the sheet's columns and technical measures explain.
 
@@ -45,7 +41,6 @@ def drivers(result: Result, *, ax: Axes | None = None) -> Figure:
     return draw([comparison.drivers(as_matrix(result))], ax)
 
 
-@documented
 def heatmap(
     result: Result,
     contrast: str | None = None,
@@ -58,7 +53,6 @@ def heatmap(
     return _heatmap(*_chosen(result, contrast), None, genes, bars, ax)
 
 
-@documented
 def set_heatmap(
     result: Result,
     gene_set: str,
@@ -72,7 +66,6 @@ def set_heatmap(
     return _heatmap(*_chosen(result, contrast), gene_set, genes, bars, ax)
 
 
-@documented
 def set_volcano(
     result: Result, gene_set: str, contrast: str | None = None, *, ax: Axes | None = None
 ) -> Figure:

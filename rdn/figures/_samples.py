@@ -6,13 +6,12 @@ from matplotlib.figure import Figure
 
 from rdn.errors import InputError
 from rdn.figures._draw import SampleStyle, draw, draw_circular
-from rdn.figures._parameters import Result, as_matrix, documented
+from rdn.figures._parameters import Result, as_matrix
 from rdn.plots import genes, samples
 from rdn.plots.colours import BY_CLASS, BY_CLASS_OR_VERDICT
 from rdn.plots.parts import find_gene, need
 
 
-@documented
 def pca(
     result: Result,
     *,
@@ -28,7 +27,6 @@ def pca(
     return draw(samples.pca(found, components), ax, SampleStyle(found, colour or BY_CLASS))
 
 
-@documented
 def dendrogram(
     result: Result, *, circular: bool = False, colour: str | None = None, ax: Axes | None = None
 ) -> Figure:
@@ -38,7 +36,6 @@ def dendrogram(
     return draw_circular(plot, ax, style) if circular else draw([plot], ax, style)
 
 
-@documented
 def silhouettes(result: Result, *, colour: str | None = None, ax: Axes | None = None) -> Figure:
     """How well each sample fitted its class in the search, or without classes its cluster."""
     found = as_matrix(result)
@@ -46,7 +43,6 @@ def silhouettes(result: Result, *, colour: str | None = None, ax: Axes | None = 
     return draw([samples.silhouettes_as_judged(found)], ax, SampleStyle(found, colour or BY_CLASS))
 
 
-@documented
 def outlier_scores(result: Result, *, colour: str | None = None, ax: Axes | None = None) -> Figure:
     """How far each sample lay from the others in the search, and the threshold."""
     found = as_matrix(result)
@@ -56,7 +52,6 @@ def outlier_scores(result: Result, *, colour: str | None = None, ax: Axes | None
     return draw([plot], ax, SampleStyle(found, colour or BY_CLASS))
 
 
-@documented
 def gene(result: Result, name: str, *, colour: str | None = None, ax: Axes | None = None) -> Figure:
     """A gene's values, by its probe set or symbol, with the outlying and aberrant ones ringed.
 

@@ -79,12 +79,8 @@ def gene_names(result: AnnotatedMatrix) -> pd.Index:
     return pd.Index(result.var.get("name", result.var_names)).astype(str)
 
 
-def gene_symbols(result: AnnotatedMatrix) -> pd.Index:
-    """Empty strings where they are not known."""
-    return _symbols(result.var)
-
-
 def _symbols(var: pd.DataFrame) -> pd.Index:
+    """Empty strings where they are not known."""
     return pd.Index(text(var["symbol"]) if "symbol" in var else np.full(len(var), "", object))
 
 
@@ -110,7 +106,7 @@ def genes_named(result: AnnotatedMatrix, name: str) -> list[int]:
     """By their name, or by their symbol in any letter case. The gene's representative is first."""
     matches = np.flatnonzero(gene_names(result) == name)
     if not len(matches) and name:
-        symbols = (each.upper().replace("///", ";").split(";") for each in gene_symbols(result))
+        symbols = (each.upper().replace("///", ";").split(";") for each in _symbols(result.var))
         matches = np.flatnonzero([name.upper() in map(str.strip, each) for each in symbols])
     is_chosen = np.asarray(result.var.get("represents_gene", np.zeros(result.n_vars)), bool)
     return sorted(matches.tolist(), key=lambda column: not is_chosen[column])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import rdn
 from rdn.api.public import DECLARED
-from rdn.figures._parameters import PARAMETERS
+from rdn.figures import _PARAMETERS
 
 PAGE = Path(__file__).parents[2] / "docs/api.md"
 HEAD = """# Python reference
@@ -51,7 +51,7 @@ def _section(name, function):
 
 
 def _about_figures():
-    rows = [f"| `{name}` | {_markdown(text)} |" for name, text in PARAMETERS.items()]
+    rows = [f"| `{name}` | {_markdown(text)} |" for name, text in _PARAMETERS.items()]
     table = "\n".join(["| Parameter | Meaning |", "|---|---|", *rows])
     return [_markdown(inspect.getdoc(rdn.figures)), table]
 
