@@ -51,12 +51,6 @@ class CompareOptions(Options):
         "GMT",
     )
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not isinstance(self.contrast, str):  # A generator is read only once.
-            vars(self)["contrast"] = list(self.contrast)
-        vars(self)["gene_sets"] = self.set_sources
-
     @property
     def set_sources(self) -> list[StrPath]:
         given = self.gene_sets or ()

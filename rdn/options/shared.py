@@ -1,6 +1,6 @@
 """The options that several commands have."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal, Union, dataclass_transform
 
@@ -28,6 +28,9 @@ class Options:
 
     def __post_init__(self) -> None:
         """Each part checks its own options, and then lets the other parts check theirs."""
+        for name, value in vars(self).items():
+            if isinstance(value, Iterator):  # It can be read only once.
+                vars(self)[name] = list(value)
 
 
 class Output(Options):

@@ -152,6 +152,12 @@ def test_a_command_line_is_read_back_as_it_was_given(given):
         )
 
 
+def test_values_that_come_from_a_generator_are_in_the_command():
+    options = CompareCommand("m.tsv", out="out", exclude=iter(["a", "b"]), contrast=iter(["dose"]))
+    line = "rdn compare m.tsv -o out --exclude a --exclude b --contrast dose"
+    assert command_line("compare", options, {}) == line
+
+
 def test_no_command_is_made_up_for_a_matrix_in_memory():
     assert not command_line("compare", CompareCommand(pd.DataFrame(), out="out"), {})
 
