@@ -28,18 +28,10 @@ def files_for(chip_type: str, repository: Repository, *, sequences: bool = True)
     packages = _own_packages(chip_type, kept)
     if not packages or (sequences and packages[-1].endswith("cdf")):
         packages = packages_for(chip_type, repository.last_listed() or _usual_packages(chip_type))
-    if packages and kept.keys() >= set(packages):
-        try:
-            return find_chip_files([kept[name] for name in packages])
-        except InputError as error:
-            raise InputError(
-                f"{error}\nDelete that file, and it will be downloaded again."
-            ) from None
     try:
-        packages = packages_for(chip_type, repository.index())
-        if not packages:
-            raise InputError(f"Bioconductor has no package for {chip_type}. {_OWN_FILES}")
-        return find_chip_files([repository.fetch(name) for name in packages])
+        if not (packages and kept.keys() >= set(packages)):
+            packages = packages_for(chip_type, repository.index())
+        paths = list(map(repository.fetch, packages))
     except DownloadError as error:
         lacking = [n for n in packages or _usual_packages(chip_type) if n not in kept_packages()]
         raise InputError(
@@ -48,6 +40,12 @@ def files_for(chip_type: str, repository: Repository, *, sequences: bool = True)
             f"Or run 'rdn chips fetch {names.key(chip_type)}' where there is a network and copy "
             f"{cache_folder()}. {_OWN_FILES}"
         ) from None
+    if not paths:
+        raise InputError(f"Bioconductor has no package for {chip_type}. {_OWN_FILES}")
+    try:
+        return find_chip_files(paths)
+    except InputError as error:
+        raise InputError(f"{error}\nDelete that file, and it will be downloaded again.") from None
 
 
 def added_type(chip_type: str) -> str | None:

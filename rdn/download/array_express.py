@@ -19,7 +19,7 @@ _PAGE = 1000  # The service answers a higher limit with no items.
 
 def fetch_study(accession: str) -> list[Path]:
     """The folders that hold the study's CEL files."""
-    folder = _folder(accession)
+    folder = cache_folder() / "arrayexpress" / accession
     if not (folder / COMPLETE).exists():
         _fetch(accession, folder)
         (folder / COMPLETE).touch()
@@ -30,14 +30,10 @@ def sheets_of(accession: str) -> list[Path]:
     """A fetched study's SDRF sheets, which lie beside its folders and can be read."""
     from rdn.io.tables.sdrf import read_sdrf
 
-    sheets = sorted(_folder(accession).glob(f"*{SDRF}"))
+    sheets = sorted(cache_folder().glob(f"arrayexpress/{accession}/*{SDRF}"))
     if not (sheets := [path for path in sheets if len(read_sdrf(path))]):
         raise InputError("it has no SDRF that names its CEL files")
     return sheets
-
-
-def _folder(accession: str) -> Path:
-    return cache_folder() / "arrayexpress" / accession
 
 
 def _fetch(accession: str, folder: Path) -> None:

@@ -3,7 +3,6 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from email.parser import HeaderParser
 from functools import partial
 from pathlib import Path
@@ -11,8 +10,8 @@ from pathlib import Path
 from rdn.cache import cache_folder
 from rdn.download.http import DownloadError, download, read_page
 from rdn.errors import InputError
-from rdn.io.files import checksum, decode, decompressing, unpacked, write_bytes
-from rdn.io.r.packages import package_name
+from rdn.io.archives import members
+from rdn.io.files import checksum, decode, write_bytes
 
 ADDRESS = "https://bioconductor.org/packages/release/data/annotation"
 _LISTING = "listed.txt"
@@ -30,15 +29,13 @@ def kept_packages() -> dict[str, Path]:
     return {each[1]: package_folder() / each[0] for each in by_age}
 
 
-@dataclass
 class Repository:
     """The index is read once, and only for a package that the cache lacks and that may exist."""
 
-    address: str = field(
-        default_factory=lambda: os.environ.get("RDN_BIOCONDUCTOR", ADDRESS).rstrip("/")
-    )
-    trust_last_listing: bool = True
-    _index: dict[str, tuple[str, str]] | DownloadError | None = None
+    def __init__(self, *, trust_last_listing: bool = True) -> None:
+        self.address = os.environ.get("RDN_BIOCONDUCTOR", ADDRESS).rstrip("/")
+        self._trusts_last_listing = trust_last_listing
+        self._index: dict[str, tuple[str, str]] | DownloadError | None = None
 
     def index(self) -> dict[str, tuple[str, str]]:
         """Each package's file name and MD5 sum, which some lack."""
@@ -57,7 +54,7 @@ class Repository:
 
     def last_listed(self) -> set[str]:
         """The packages that the index had when it was last read; none if it never was."""
-        if self.trust_last_listing:
+        if self._trusts_last_listing:
             with suppress(OSError):
                 return set(decode((package_folder() / _LISTING).read_bytes()).split())
         return set()
@@ -69,10 +66,8 @@ class Repository:
         if (listed and package not in listed) or package not in self.index():
             raise DownloadError(f"Bioconductor has no package {package}", 404)
         name, md5 = self.index()[package]
-        address = f"{self.address}/src/contrib/{name}"
-        return download(
-            address, package_folder() / name, partial(_verify, package, md5), resume=True
-        )
+        address, check = f"{self.address}/src/contrib/{name}", partial(_verify, package, md5)
+        return download(address, package_folder() / name, check, resume=True)
 
     def advice(self, packages: list[str]) -> str:
         """How to supply `packages` without a network."""
@@ -92,12 +87,8 @@ def _parse_index(text: str) -> dict[str, tuple[str, str]]:
 
 
 def _verify(package: str, md5: str, path: Path) -> None:
-    if not md5:
-        with path.open("rb") as file, decompressing():
-            content = unpacked(file)
-            while content.read(2**20):  # Reaching the end makes gzip check its own sum.
-                pass
-        if package_name(path) != package:
-            raise InputError(f"what was sent is not the package {package}")
-    elif checksum(path, "md5") != md5:
+    if md5 and checksum(path, "md5") != md5:
         raise InputError(f"{package} does not have the checksum that Bioconductor states")
+    # Reaching the end makes gzip check its own sum.
+    if not md5 and {name.parts[0] for name, *_ in members(path)} != {package}:
+        raise InputError(f"what was sent is not the package {package}")

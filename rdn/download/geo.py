@@ -6,28 +6,19 @@ from contextlib import suppress
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import IO, NamedTuple
 from urllib.parse import unquote
 
 from rdn.cache import cache_folder
 from rdn.download.http import DownloadError, download, read_page
-from rdn.download.listed_files import COMPLETE, fetch_listed, size_check
+from rdn.download.listed_files import COMPLETE, check_size, fetch_listed
 from rdn.errors import InputError
 from rdn.io.archives import members
 from rdn.io.files import decode, write_bytes
-from rdn.io.find_cels import ARCHIVE_SUFFIX, CEL_SUFFIX
+from rdn.io.find_cels import CEL_SUFFIX
 from rdn.notes import log
 
 ADDRESS = "https://ftp.ncbi.nlm.nih.gov/geo"
 _SAMPLE_FILE = re.compile(r"(?i)(GSM\d+)[^/\\]*")
-
-
-class _Listing(NamedTuple):
-    """What ``filelist.txt`` says of a series' archive."""
-
-    archive_size: int
-    cel_sizes: dict[str, int]  # by file name
-    inner_archives: int
 
 
 def _address(accession: str) -> str:
@@ -40,32 +31,20 @@ def _address(accession: str) -> str:
 def fetch_archive(accession: str) -> Path:
     """The series' archive; or a folder of its CEL files alone, if most of the archive is not."""
     archive = cache_folder() / "geo" / f"{accession}_RAW.tar"
-    folder = archive.with_name(accession)
-    complete = folder / COMPLETE
-    if archive.exists() or complete.exists():
+    folder, address = archive.with_name(accession), f"{_address(accession)}/suppl/{archive.name}"
+    if archive.exists() or (folder / COMPLETE).exists():
         return archive if archive.exists() else folder
-    address = f"{_address(accession)}/suppl/{archive.name}"
     try:
-        listing = _read_listing(accession, archive.name)
-        if not listing.cel_sizes:
-            unless = (
-                f" If its tar or zip members hold some, get {address} and give that file instead."
-            )
+        size, cels = _read_listing(accession, archive.name)
+        if not cels:
             raise InputError(
-                f"{accession}: its archive has no CEL files, so it is no Affymetrix study."
-                + (unless if listing.inner_archives else "")
+                f"{accession}: its archive has no CEL files, so it is no Affymetrix study. If tar "
+                f"or zip files inside it hold some, get {address} and give that file instead."
             )
         # A SuperSeries' archive also holds its sequencing runs, which can be hundreds of GB.
-        if 2 * sum(listing.cel_sizes.values()) < listing.archive_size:
-            try:
-                _fetch_sample_files(listing.cel_sizes, folder)
-                complete.touch()
-                return folder
-            except DownloadError:
-                if any(folder.glob("GSM*")):  # If none came, this may be a mirror of series only.
-                    raise
-        check = partial(_check_archive, listing.archive_size)
-        return download(address, archive, check, resume=True, flaky=True)
+        if 2 * sum(cels.values()) < size and _fetch_sample_files(cels, folder):
+            return folder
+        return download(address, archive, partial(_check_archive, size), resume=True, flaky=True)
     except DownloadError as error:
         raise InputError(
             f"{accession}: cannot download it ({error}). Try again later, or get {address} and "
@@ -73,7 +52,8 @@ def fetch_archive(accession: str) -> Path:
         ) from None
 
 
-def _read_listing(accession: str, archive_name: str) -> _Listing:
+def _read_listing(accession: str, archive_name: str) -> tuple[int, dict[str, int]]:
+    """The size of the archive, and those of its CEL files by their names."""
     try:
         page = read_page(f"{_address(accession)}/suppl/filelist.txt", flaky=True)
     except DownloadError as error:
@@ -84,25 +64,27 @@ def _read_listing(accession: str, archive_name: str) -> _Listing:
             "may be private, or have only processed values, which rdn outliers reads. If its page "
             f"shows {archive_name}, try again later."
         ) from None
-    lines = (line.split("\t") for line in decode(page).splitlines())
-    rows = {row[1]: row for row in lines if len(row) > 3 and row[3].isdecimal()}
-    if archive_name not in rows:
+    rows = re.findall(r"(?m)^.*?\t(.*?)\t.*?\t(\d+)\t?(\w*)", decode(page))
+    sizes = {name: int(size) for name, size, _ in rows}
+    if archive_name not in sizes:
         raise DownloadError("the answer is not GEO's list of files")
-    archive_size = int(rows.pop(archive_name)[3])
-    cel_sizes = {
-        name: int(row[3])
-        for name, row in rows.items()
-        if CEL_SUFFIX.search(name) or row[4:] == ["CEL"]
-    }
-    return _Listing(archive_size, cel_sizes, sum(bool(ARCHIVE_SUFFIX.search(n)) for n in rows))
+    cels = (name for name, _, kind in rows if kind == "CEL" or CEL_SUFFIX.search(name))
+    return sizes[archive_name], {name: sizes[name] for name in cels}
 
 
-def _fetch_sample_files(sizes: dict[str, int], folder: Path) -> None:
-    for name, size in sizes.items():
-        sample = _SAMPLE_FILE.fullmatch(name)
-        if not sample:
-            raise DownloadError(f"{name} does not start with its sample's accession")
-        fetch_listed(f"{_address(sample[1].upper())}/suppl", name, size, folder)
+def _fetch_sample_files(sizes: dict[str, int], folder: Path) -> bool:
+    """False if none can be had, as from a mirror that has only series."""
+    try:
+        for name, size in sizes.items():
+            if not (sample := _SAMPLE_FILE.fullmatch(name)):
+                raise DownloadError(f"{name} does not start with its sample's accession")
+            fetch_listed(f"{_address(sample[1].upper())}/suppl", name, size, folder)
+    except DownloadError:
+        if any(folder.glob("GSM*")):
+            raise
+        return False
+    (folder / COMPLETE).touch()
+    return True
 
 
 def fetch_sample(accession: str) -> Path:
@@ -119,7 +101,7 @@ def fetch_sample(accession: str) -> Path:
 
 
 def _check_archive(size: int, path: Path) -> None:
-    size_check(size)(path)
+    check_size(size, path)
     for _ in members(path):
         pass
 
@@ -148,9 +130,9 @@ def fetch_series_matrices(accession: str) -> list[Path]:
 def _fetch_header(address: str) -> bytes:
     from rdn.io.matrices.series_matrix import BEGIN, read_header
 
-    def holds_header(start: IO[bytes]) -> bool:
+    def holds_header(start: bytes) -> bool:
         with suppress(InputError):
-            return read_header(start).endswith(BEGIN)
+            return read_header(BytesIO(start)).endswith(BEGIN)
         return False
 
     log.info("Downloading the header of %s", address)

@@ -1,6 +1,6 @@
 """Fetching the files that a service lists, whose names are not to be trusted."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from urllib.parse import quote
 
@@ -17,20 +17,16 @@ def fetch_listed(address: str, name: str, size: int | None, folder: Path) -> Pat
     path = PureWindowsPath(name)  # It knows both sorts of slashes, and drives.
     if path.anchor or ".." in path.parts or not path.parts or not name.isprintable():
         raise DownloadError(f"it lists {name!r}, which is no name of a file in the study")
-    check = _check_cel if size is None else size_check(size)
+    check = _check_cel if size is None else partial(check_size, size)
     # Only a size can show that what an earlier run left was the start of the same file.
     local, resume = folder.joinpath(*path.parts), size is not None
     return download(f"{address}/{quote(name)}", local, check, resume=resume, flaky=True)
 
 
-def size_check(size: int) -> Callable[[Path], None]:
+def check_size(size: int, path: Path) -> None:
     """The services publish no checksums. Each file's own gzip or zip checksum is tested later."""
-
-    def check(path: Path) -> None:
-        if path.stat().st_size != size:
-            raise InputError(f"it has {path.stat().st_size:,} bytes, where {size:,} are listed")
-
-    return check
+    if path.stat().st_size != size:
+        raise InputError(f"it has {path.stat().st_size:,} bytes, where {size:,} are listed")
 
 
 def _check_cel(path: Path) -> None:

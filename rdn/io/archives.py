@@ -2,15 +2,16 @@
 
 import hashlib
 import io
+import math
 import posixpath
 import re
 import tarfile
-from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 from pathlib import Path, PurePosixPath
-from typing import IO, cast
+from typing import IO, TypeVar, cast
 
 from rdn.errors import InputError
 from rdn.io.files import (
@@ -32,8 +33,7 @@ _PAST_LIMITS = (
     f"is past the limits for an archive: {MAX_MEMBERS:,} files, which unpack to "
     f"at most {MAX_EXPANSION} times its size"
 )
-_TAR = re.compile(rb".{257}ustar", re.DOTALL)
-_TAR_HEAD = 262
+_Read = TypeVar("_Read")
 
 
 @dataclass(frozen=True)
@@ -77,33 +77,33 @@ class Stored:
 def is_archive(path: Path) -> bool:
     """A tar file, compressed or not, or a zip."""
     with path.open("rb") as file, decompressing():
-        return file.read(4) == b"PK\x03\x04" or bool(_TAR.match(unpacked(file).read(_TAR_HEAD)))
+        return file.read(4) == b"PK\x03\x04" or unpacked(file).read(262)[257:] == b"ustar"
 
 
-def members(path: Path) -> Generator[tuple[PurePosixPath, IO[bytes], int | None, int]]:
+def members(path: Path) -> Iterator[tuple[PurePosixPath, IO[bytes], int | None, int]]:
     """Each ordinary file's name, content, offset if it lies there uncompressed, and size."""
     room = room_to_unpack(path.stat().st_size)
     with path.open("rb") as file, decompressing():
-        listing = _zip_members if file.read(4) == b"PK\x03\x04" else _tar_members
-        for count, (name, opener, offset, size) in enumerate(listing(file)):
+        is_zip = file.read(4) == b"PK\x03\x04"
+        listing = _zip_members(file) if is_zip else _tar_members(file, room)
+        for count, (name, content, offset, size) in enumerate(listing):
             room -= size
             if room < 0 or count >= MAX_MEMBERS:
                 raise InputError(_PAST_LIMITS)
             parts = [part for part in re.split(r"[/\\]", name) if part not in ("", ".", "..")]
             hidden = any(part.startswith(".") or part == "__MACOSX" for part in parts)
-            if opener and parts and not hidden:
-                with opener() as content:
+            if content and parts and not hidden:
+                with content:
                     yield PurePosixPath(*parts), content, offset, size
 
 
-_Listed = tuple[str, Callable[[], IO[bytes]] | None, int | None, int]
+_Listed = tuple[str, IO[bytes] | None, int | None, int]
 
 
 def _zip_members(file: IO[bytes]) -> Iterator[_Listed]:
     with open_zip(file) as archive:
         for each in archive.infolist():
-            opener = None if each.is_dir() else lambda each=each: archive.open(each)
-            yield each.filename, opener, None, each.file_size
+            yield each.filename, None if each.is_dir() else archive.open(each), None, each.file_size
 
 
 class _TarStream:
@@ -112,62 +112,47 @@ class _TarStream:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream, self.seek, self.tell = stream, stream.seek, stream.tell
         self.seekable = stream.seekable
-        self._allowance: int | None = None
+        self._allowance = math.inf
 
     def read(self, size: int) -> bytes:
-        if self._allowance is not None:
-            self._allowance -= size
-            if size < 0 or self._allowance < 0:
-                raise tarfile.ReadError(f"a header is past the limit of {_MAX_TAR_HEADER:,} bytes")
+        self._allowance -= size
+        if size < 0 or self._allowance < 0:
+            raise tarfile.ReadError(f"a header is past the limit of {_MAX_TAR_HEADER:,} bytes")
         return self._stream.read(size)
 
-    @contextmanager
-    def reading_header(self) -> Iterator[None]:
+    def header(self, read: Callable[[], _Read]) -> _Read:
         self._allowance = _MAX_TAR_HEADER
         try:
-            yield
+            return read()
         except (ValueError, OverflowError, IndexError) as error:
             raise tarfile.ReadError(error) from None
-        self._allowance = None
+        finally:
+            self._allowance = math.inf
 
 
-def _tar_headers(archive: tarfile.TarFile, stream: _TarStream) -> Iterator[tarfile.TarInfo]:
-    while True:
-        with stream.reading_header():
-            member = archive.next()
-        if member is None:
-            return
-        if member.issparse():
-            raise tarfile.ReadError("it holds a sparse file; unpack it first")
-        leads_back = member.size < 0 or archive.offset < member.offset_data
-        if leads_back or len(archive.pax_headers) > _MAX_TAR_ATTRIBUTES:
-            raise tarfile.ReadError("a negative size, or too many attributes")
-        yield member
-
-
-def _tar_members(file: IO[bytes]) -> Iterator[_Listed]:
-    room = room_to_unpack(file.seek(0, io.SEEK_END))
+def _tar_members(file: IO[bytes], room: int) -> Iterator[_Listed]:
     stream = unpacked(file)
     limited = _TarStream(stream)
-    with ExitStack() as stack:
-        with limited.reading_header():  # Opening reads the first.
-            archive = stack.enter_context(tarfile.open(None, "r:", cast(IO[bytes], limited)))
+    # Opening reads the first header.
+    with limited.header(partial(tarfile.TarFile, fileobj=cast(IO[bytes], limited))) as archive:
 
         def listed(name: str, member: tarfile.TarInfo) -> _Listed:
-            opener = cast(Callable[[], IO[bytes]], partial(archive.extractfile, member))
-            offset = member.offset_data if stream is file else None
-            return name, opener if member.isreg() else None, offset, member.size
+            content = archive.extractfile(member) if member.isreg() else None
+            return name, content, member.offset_data if stream is file else None, member.size
 
-        for each in _tar_headers(archive, limited):
+        while each := limited.header(archive.next):
+            if each.issparse():
+                raise tarfile.ReadError("it holds a sparse file; unpack it first")
+            leads_back = each.size < 0 or archive.offset < each.offset_data
+            if leads_back or len(archive.pax_headers) > _MAX_TAR_ATTRIBUTES:
+                raise tarfile.ReadError("a negative size, or too many attributes")
             if archive.offset > room:
                 raise InputError(_PAST_LIMITS)
             yield listed(each.name, each)
         # tarfile takes a cut between two members, or a ruined header, for the end.
         stream.seek(archive.offset)
         if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-            raise InputError(
-                "truncated or corrupt: the archive breaks off after its last whole file"
-            )
+            raise tarfile.ReadError("it breaks off after its last whole file")
         # The checksum of compressed data comes at its end.
         while stream.read(2**20):
             if stream.tell() > room:
@@ -176,8 +161,7 @@ def _tar_members(file: IO[bytes]) -> Iterator[_Listed]:
         # Going back in compressed data means unpacking it from its start.
         if stream is not file and len(links) - len({to for _, to in links}) > _MAX_REWINDS:
             raise InputError(f"has more than the limit of {_MAX_REWINDS} repeated links")
-        for name, target in links:
-            yield listed(name, target)
+        yield from starmap(listed, links)
 
 
 def _resolve_links(everything: list[tarfile.TarInfo]) -> list[tuple[str, tarfile.TarInfo]]:

@@ -27,21 +27,15 @@ def chip_rows(available: bool) -> list[tuple[str, str, bool, str]]:
         raise InputError(f"cannot read Bioconductor's list of packages ({error})") from None
     own_chips = added.added_chips()
     rows = [
-        (chip_type, "added", " ".join(path.name for path in paths))
-        for chip_type, paths in own_chips.values()
+        (name, "added", names.gene_package(name) in packages, " ".join(path.name for path in paths))
+        for name, paths in own_chips.values()
     ]
     for key in sorted(set(map(names.type_from_package, packages)) - set(own_chips)):
         if (own := library.packages_for(key, packages)) and not names.refusal(key):
-            rows.append((key, "Bioconductor", " ".join(own)))
-    return [
-        (name, source, _has_genes(name, source, packages), files) for name, source, files in rows
-    ]
-
-
-def _has_genes(chip_type: str, source: str, packages: list[str]) -> bool:
-    """The pd.* packages of whole-transcript chips have gene names of their own."""
-    in_design = source == "Bioconductor" and names.is_whole_transcript(chip_type)
-    return in_design or names.gene_package(chip_type) in packages
+            # The pd.* packages of whole-transcript chips have gene names of their own.
+            has_genes = names.is_whole_transcript(key) or names.gene_package(key) in packages
+            rows.append((key, "Bioconductor", has_genes, " ".join(own)))
+    return rows
 
 
 def fetch(chips: StrPath | Iterable[StrPath]) -> None:
@@ -60,11 +54,9 @@ def _types(named: list[Path]) -> list[str]:
     types = list(map(str, are_types))
     if studies := [path for path in named if path not in are_types]:
         with work_folder(None) as work:
-            paths = fetch_studies(studies).paths
-            headers = map(read_header, find_cels(paths, lambda: work).cels.values())
-            types += [
-                h.chip_type for h in headers if h.chip_type and not names.refusal(h.chip_type)
-            ]
+            cels = find_cels(fetch_studies(studies).paths, lambda: work).cels
+            stated = (read_header(file).chip_type for file in cels.values())
+            types += [each for each in stated if each and not names.refusal(each)]
     return list(dict.fromkeys(types))
 
 
