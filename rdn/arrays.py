@@ -29,6 +29,14 @@ def at_least(values: Floats, low: float | np.floating[Any]) -> Floats:
     return values.clip(low, np.inf)
 
 
+def quantiles(values: Floats, shares: Any) -> Any:
+    """`numpy.quantile` of a few values with no NaN, which spends most of its time in Python."""
+    ordered = np.sort(values)
+    low, part = np.divmod(np.multiply(shares, len(ordered) - 1), 1)
+    below, above = (ordered.take(low.astype(int) + step, mode="clip") for step in (0, 1))
+    return below + part * (above - below)
+
+
 def coarsened(image: Floats, step: int) -> Floats:
     """The mean of each `step` x `step` square, over its values that are not NaN."""
     if step == 1:

@@ -20,8 +20,25 @@ _FAST_MATH = {"nnan", "ninf", "nsz", "reassoc", "contract"}
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use and keep the result on disk. Kernels must never meet NaN or infinity."""
-    options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    """Compile on first use and keep the result on disk. It must never meet NaN or infinity.
+
+    The compiler may reorder its arithmetic, without which no sum could be SIMD.
+    """
+    return _compiled(function, _FAST_MATH)
+
+
+def exact_kernel(function: Function) -> Function:
+    """A `kernel` that rounds each operation as numpy would, and may meet any value."""
+    return _compiled(function, False)
+
+
+def _compiled(function: Function, fastmath: set[str] | bool) -> Function:
+    options = {
+        "nogil": True,
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+        "fastmath": fastmath,
+    }
     try:
         compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Nowhere to write, as in a read-only container.

@@ -52,8 +52,8 @@ def test_sequence_design_is_an_orthonormal_basis_of_the_230_columns(small_chip, 
     np.testing.assert_allclose(design.rows(np.arange(len(basis))), basis, atol=1e-3)
     rng = np.random.default_rng(0)
     weights, values = rng.normal(size=design.rank), rng.normal(size=len(basis)).astype("f4")
-    np.testing.assert_allclose(design.times(weights), basis @ weights, atol=3e-3)
-    np.testing.assert_allclose(design.transposed_times(values), values @ basis, atol=0.02)
+    np.testing.assert_allclose(design.times(weights)[0], basis @ weights, atol=3e-3)
+    np.testing.assert_allclose(design.transposed_times(values)[0], values @ basis, atol=0.02)
 
 
 def test_eliminated_levels_give_what_fitting_them_all_would():

@@ -57,8 +57,8 @@ class SequenceTest:
         for number, counts in enumerate(chip.to_three_prime):
             columns[number] = self._within_sets(counts * self._share)
             # C is orthonormal, so one step of steepest descent removes nearly all that it explains.
-            pull = sequence.transposed_times(self._share * columns[number])
-            explained[number] = self._within_sets(self._share * sequence.times(pull))
+            [pull] = sequence.transposed_times(self._share * columns[number])
+            explained[number] = self._within_sets(self._share * sequence.times(pull)[0])
         explained *= np.vdot(explained, columns) / (np.vdot(explained, explained) or 1)
         columns -= explained
         del explained
@@ -84,11 +84,11 @@ class SequenceTest:
         response = self._within_sets(fit.residuals[self._probes] + self._share * effect)
         response = self._within_sets((response - slope * self._distance).clip(-limit, limit))
 
-        coefficients = self._full.transposed_times(response) / len(response)
+        coefficients = self._full.transposed_times(response)[0] / len(response)
         by_distance = float(self._distance @ response) ** 2 / self._distance_square
         gained = max(float(coefficients @ coefficients) * len(response) - by_distance, 0)
         # Bright and dim probes differ in noise, so measure it on those that decide the test.
-        left = np.square(response - self._full.times(coefficients))
+        left = np.square(response - self._full.times(coefficients)[0])
         variance = max(float(self._full.leverage @ left) / self._freedom, 1e-12)
         return slope, FTest(gained / self.df_model / variance, self.df_model, self.df_residual)
 

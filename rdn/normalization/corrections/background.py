@@ -48,7 +48,7 @@ def fit_background(
     level = np.full_like(lowest, typical - optical)
     model = IntensityModel(optical, [Summand(level, [design])], weights=fitted)
     fit = fit_huber(model, lowest, negative_weight=eta)
-    constant = design.transposed_times(np.ones_like(lowest)) / len(lowest)
+    constant = design.transposed_times(np.ones_like(lowest))[0] / len(lowest)
     return Background(
         optical=fit.prediction.offset,
         fitted=fit.prediction.total,

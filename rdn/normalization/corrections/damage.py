@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from rdn.arrays import Bools, Floats, at_least
 from rdn.chip import Chip
-from rdn.kernels import kernel
+from rdn.kernels import exact_kernel
 from rdn.normalization.corrections.background import Background
 from rdn.normalization.corrections.stage import Corrected, Corrector, StageInput
 from rdn.normalization.regression.huber import HUBER_K, robust_scale
+from rdn.normalization.regression.lookups import put, take
 from rdn.normalization.regression.set_levels import refine_levels
 from rdn.normalization.regression.simd import logarithms
 
@@ -34,10 +35,12 @@ class DamageRepair:
         self._rest = np.minimum(background.capped, reference)
         self._signal = reference - self._rest
         self._shape = (int(chip.y.max()) + 1 + 2 * _REACH, int(chip.x.max()) + 1 + 2 * _REACH)
-        self._cells = np.ravel_multi_index((chip.y + _REACH, chip.x + _REACH), self._shape)
+        cells = np.ravel_multi_index((chip.y + _REACH, chip.x + _REACH), self._shape)
+        self._cells, self._ones = cells.astype(np.uint32), np.ones_like(reference)
         self._weights = 1 / self._own_cells_around()
         self._counts = self._around(self._weights) + _PRIOR_CELLS
-        self._informative = np.flatnonzero(np.diff(chip.starts)[chip.probeset_index] > 1)[::5]
+        informative = np.flatnonzero(np.diff(chip.starts)[chip.probeset_index] > 1)[::5]
+        self._informative = informative.astype(np.uint32)
 
     def __call__(self, array: Floats) -> tuple[Floats, Bools]:
         """The array with each damaged cell at what its probe set predicts, and which they are.
@@ -45,16 +48,17 @@ class DamageRepair:
         Those values only keep later corrections straight. They must get no weight in a summary.
         """
         # In a small batch, many probes of the median array are this array's own.
-        sample = self._informative[(array != self._reference)[self._informative]]
+        own, usual = take(array, self._informative), take(self._reference, self._informative)
+        sample = self._informative[differs := own != usual]
         if not len(sample):
             return array, np.zeros(len(array), np.bool_)
-        limit = np.float32(HUBER_K * robust_scale(logarithms((array / self._reference)[sample])))
+        limit = np.float32(HUBER_K * robust_scale(logarithms((own / usual)[differs])))
         levels = np.zeros(len(self._chip.probesets), np.float32)
 
-        given = (array, self._rest, self._signal, np.ones_like(array))
+        given = (array, self._rest, self._signal, self._ones)
         expected = self._rest + refine_levels(self._chip.starts, *given, limit, 3, levels)
         deviations = logarithms(array / expected)
-        deviations /= np.float32(robust_scale(deviations[sample]))
+        deviations /= np.float32(robust_scale(take(deviations, sample)))
         squares = np.square(deviations).clip(0, _FAR**2)
         nearby = self._around(squares * self._weights) / self._counts
         damaged = (nearby > _ALL_DAMAGED) | ((nearby > _FAR_ONES_DAMAGED) & (squares == _FAR**2))
@@ -62,6 +66,8 @@ class DamageRepair:
 
     def _repaired(self, array: Floats, damaged: Bools, levels: Floats, limit: np.float32) -> Floats:
         """The levels of the probe sets that are hit are refitted without their damaged cells."""
+        if not damaged.any():
+            return array
         hit = np.zeros(len(levels), np.bool_)
         hit[self._chip.probeset_index[damaged]] = True
         sizes = np.diff(self._chip.starts)
@@ -84,9 +90,13 @@ class DamageRepair:
         return counts[self._chip.y, self._chip.x].astype(np.float32)
 
     def _around(self, values: Floats) -> Floats:
-        image = np.zeros(self._shape, np.float32)
-        image.ravel()[self._cells] = values
-        return _box_sums(image).take(self._cells)
+        """The sum of the box around each probe."""
+        height, width = self._shape
+        image, columns = np.zeros(height * width, np.float32), np.zeros(height * width, np.float32)
+        put(values, self._cells, image)
+        _sum_along(image, np.uint64(width), columns)
+        _sum_along(columns, np.uint64(1), image)
+        return take(image, self._cells)
 
 
 def make_stage(given: StageInput) -> Corrector:
@@ -94,7 +104,8 @@ def make_stage(given: StageInput) -> Corrector:
 
     def stage(array: Floats) -> Corrected:
         repaired, damaged = repair(array)
-        return Corrected(repaired, {"damaged_share": damaged.mean(), MASK: np.packbits(damaged)})
+        share = np.count_nonzero(damaged) / len(damaged)
+        return Corrected(repaired, {"damaged_share": share, MASK: np.packbits(damaged)})
 
     return stage
 
@@ -106,19 +117,12 @@ def unpack(packed: NDArray[np.uint8], probes: slice) -> Bools:
     return bits[..., skipped : skipped + probes.stop - probes.start].view(np.bool_)
 
 
-@kernel
-def _box_sums(image: Floats) -> Floats:
-    """The sum of the box around each cell, and zero in the margin."""
-    height, width = image.shape
-    sums, columns = np.zeros_like(image), np.empty(width, np.float32)
-    for y in range(_REACH, height - _REACH):
-        columns[:] = 0
-        for row in range(y - _REACH, y + _REACH + 1):
-            for x in range(width):
-                columns[x] += image[row, x]
-        inner = sums[y, _REACH:]
-        for shift in range(2 * _REACH + 1):
-            shifted = columns[shift:]
-            for x in range(width - 2 * _REACH):
-                inner[x] += shifted[x]
-    return sums
+@exact_kernel
+def _sum_along(image: Floats, step: np.uint64, sums: Floats) -> None:
+    """Each cell's sum with those to each side of it, which lie a `step` apart."""
+    margin = np.uint64(_REACH) * step
+    for cell in range(np.uint64(len(image)) - margin - margin):
+        total = image[cell]
+        for shift in range(1, 2 * _REACH + 1):
+            total += image[cell + np.uint64(shift) * step]
+        sums[cell + margin] = total

@@ -18,6 +18,7 @@ from rdn.normalization.corrections.stage import (
 )
 from rdn.normalization.regression.designs import DenseDesign
 from rdn.normalization.regression.huber import robust_scale
+from rdn.normalization.regression.lookups import take
 from rdn.normalization.regression.simd import logarithms
 from rdn.normalization.regression.tiles import TileSums
 
@@ -81,10 +82,11 @@ class LocalResponseCorrection:
             effect -= self._own_weight * left
             left = (log_ratios - effect).clip(-limit, limit)
         if self._chip_wide:
-            effect -= self._chip_wide.times(self._chip_wide.transposed_times(effect) / len(effect))
+            [shared] = self._chip_wide.transposed_times(effect)
+            effect -= self._chip_wide.times(shared / len(effect))[0]
         # Cells that touch share some of their noise, on a scale too fine for the tiles.
         padded = np.append(left, np.float32(0))
-        touching = padded.take(self._beside[0]) + padded.take(self._beside[1])
+        touching = take(padded, self._beside[0]) + take(padded, self._beside[1])
         weighted = touching * self._weights
         effect += touching * (weighted @ left / (weighted @ touching or 1))
         return without_effect(array, effect), effect
@@ -116,7 +118,7 @@ def _row_neighbours(chip: Chip) -> Ints:
     probe_at[chip.y, chip.x + 1] = np.arange(chip.n_probes)
     beside = np.array([probe_at[chip.y, chip.x], probe_at[chip.y, chip.x + 2]])
     same_set = np.append(chip.probeset_index, -1)[beside] == chip.probeset_index
-    return np.where(same_set, chip.n_probes, beside)
+    return np.where(same_set, chip.n_probes, beside).astype(np.uint32)
 
 
 def make_stage(given: StageInput, *, local_only: bool) -> Corrector:

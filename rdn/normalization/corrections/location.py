@@ -9,6 +9,7 @@ from rdn.arrays import Floats, Ints, at_least
 from rdn.kernels import kernel
 from rdn.normalization.corrections.stage import Corrector, StageInput, reporting_size
 from rdn.normalization.regression.huber import robust_scale
+from rdn.normalization.regression.lookups import put, take
 from rdn.normalization.regression.simd import logarithms, powers
 
 BOX = 9
@@ -30,10 +31,12 @@ class BoxMedian:
 
     def __init__(self, x: Ints, y: Ints, *, coarse: bool = False) -> None:
         self._type = np.int8 if coarse else np.int16
+        self._empty = np.iinfo(self._type).max
         width = -(-(int(x.max()) + 1) // _LANES) * _LANES
         self._shape = (int(y.max()) + 1 + 2 * _MARGIN, width + 2 * _MARGIN)
-        self._padded_cells = np.ravel_multi_index((y + _MARGIN, x + _MARGIN), self._shape)
-        self._cells = y.astype(np.intp) * width + x
+        self._cells = (y * np.intp(width) + x).astype(np.uint32)
+        padded = np.ravel_multi_index((y + _MARGIN, x + _MARGIN), self._shape)
+        self._padded_cells = padded.astype(np.uint32)
         occupied = np.zeros(self._shape, self._type)
         occupied.ravel()[self._padded_cells] = 1
         self._row_used = np.count_nonzero(occupied, axis=1) > 0
@@ -43,13 +46,13 @@ class BoxMedian:
             self._counts = np.einsum("yxb->yx", boxes, order="C")
 
     def __call__(self, values: Floats) -> Floats:
-        empty, resolution = np.iinfo(self._type).max, _RESOLUTIONS[self._type]
+        empty, resolution = self._empty, _RESOLUTIONS[self._type]
         image = np.full(self._shape, empty, self._type)
         steps = np.rint(values / resolution).clip(-empty, empty - 1)
-        image.ravel()[self._padded_cells] = steps.astype(self._type)
+        put(steps.astype(self._type), self._padded_cells, image.ravel())
         medians = np.empty(self._counts.shape, np.float32)
         _box_medians(image, self._row_used, self._counts, medians)
-        return medians.take(self._cells) * resolution
+        return take(medians, self._cells) * resolution
 
 
 class LocationCorrection:

@@ -17,7 +17,7 @@ from rdn.normalization.corrections.stage import (
     without_effect,
 )
 from rdn.normalization.regression.huber import robust_scale
-from rdn.normalization.regression.sequence_design import gather, scatter
+from rdn.normalization.regression.lookups import gather, scatter
 from rdn.normalization.regression.simd import logarithms
 
 _WORD = 4
@@ -44,12 +44,11 @@ class MotifCorrection:
         """The corrected array, and the effect that was removed, in log2."""
         deviations = self._chip.within_sets(logarithms(array / self._reference))
         limit = np.float32(_BOUND * robust_scale(deviations[::4]))
-        by_pair = np.zeros(len(self._pairs), np.float32)
-        scatter(self._lookups, deviations.clip(-limit, limit) * self._weights, by_pair)
+        pulls = deviations.clip(-limit, limit) * self._weights
+        [by_pair] = scatter(self._lookups, [pulls], len(self._pairs))
         totals = np.bincount(self._pairs.ravel(), by_pair.repeat(2), _WORDS + 1)
         weights = np.append(self._inverse_gram @ totals[:-1], 0).astype(np.float32)
-        effect = np.empty_like(deviations, np.float32)
-        gather(self._lookups, weights[self._pairs].sum(axis=1), effect)
+        [effect] = gather(self._lookups, [weights[self._pairs].sum(axis=1)])
         return without_effect(array, effect), effect
 
 

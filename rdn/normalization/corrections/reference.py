@@ -1,5 +1,7 @@
 """The reference array: arrays brought to one brightness, and their per-probe median."""
 
+from functools import cache
+
 import numpy as np
 
 from rdn.arrays import Floats, Ints, blocks
@@ -44,7 +46,9 @@ def _neighbours(batch: Floats, rank: int) -> Floats:
     arrays, probes = batch.shape
     ranks, found = np.minimum([rank, rank + 1], arrays - 1), np.empty((2, probes), np.float32)
     if arrays <= _NETWORK_ARRAYS:
-        _select(np.ascontiguousarray(batch, np.float32), ranks, found)
+        tile = np.empty(arrays * _PROBES_AT_ONCE, np.float32)
+        pairs = _network(arrays, *ranks.tolist())
+        _select(np.ascontiguousarray(batch, np.float32), pairs, ranks, tile, found)
         return found
     for piece in blocks(probes, max(2**17 // arrays, 16)):  # to fit the processor's cache
         ordered = np.array(batch[:, piece].T, order="C")
@@ -53,43 +57,43 @@ def _neighbours(batch: Floats, rank: int) -> Floats:
     return found
 
 
-@kernel
-def _select(batch: Floats, ranks: Ints, found: Floats) -> None:
-    """Sorts by Batcher's merge exchange (Knuth, algorithm 5.2.2M, whose letters these are).
+@cache
+def _network(count: int, *ranks: int) -> Ints:
+    """The pairs of places to put in order, one after another, until these `ranks` are in theirs.
 
-    Its comparisons do not depend on the values, so many probes go through them side by side.
-    Each round writes to a second table, without which the loops would not become SIMD.
+    It is Batcher's merge exchange (Knuth, algorithm 5.2.2M, whose letters these are), less the
+    comparisons that do not bear on those ranks.
     """
+    rounds, half = [], 1 << max((count - 1).bit_length() - 1, 0)
+    for p in half >> np.arange(half.bit_length()):
+        q, r, d = half, 0, p
+        while d:
+            rounds.append(np.flatnonzero(np.arange(count - d) & p == r)[:, None] + [0, d])
+            q, r, d = q // 2, p, q - p
+    matters, needed = np.isin(np.arange(count), ranks), []
+    for pairs in reversed(rounds):
+        needed.append(pairs[matters[pairs].any(axis=1)])
+        matters[needed[-1]] = True
+    return np.concatenate(needed[::-1])
+
+
+@kernel
+def _select(batch: Floats, pairs: Ints, ranks: Ints, tile: Floats, found: Floats) -> None:
+    """The comparisons do not depend on the values, so many probes go through them side by side."""
     arrays, probes = batch.shape
-    tile = np.empty((arrays, _PROBES_AT_ONCE), np.float32)
-    after = np.empty((arrays, _PROBES_AT_ONCE), np.float32)
-    half = 1
-    while 2 * half < arrays:
-        half *= 2
     for first in range(0, probes, _PROBES_AT_ONCE):
         start, width = np.uint64(first), np.uint64(min(_PROBES_AT_ONCE, probes - first))
-        for i in range(arrays):
+        for array in range(arrays):
             for probe in range(width):
-                tile[i, probe] = batch[i, start + probe]
-        p = half
-        while p:
-            q, r, d = half, 0, p
-            while d:
-                for i in range(arrays):
-                    if i & p == r:
-                        j = i + d if i + d < arrays else i
-                        for probe in range(width):
-                            after[i, probe] = min(tile[i, probe], tile[j, probe])
-                    else:
-                        j = i - d if i >= d else i
-                        for probe in range(width):
-                            after[i, probe] = max(tile[i, probe], tile[j, probe])
-                tile, after = after, tile
-                q, r, d = q // 2, p, q - p
-            p //= 2
+                tile[np.uint64(array) * width + probe] = batch[array, start + probe]
+        for pair in range(len(pairs)):
+            low, high = np.uint64(pairs[pair, 0]) * width, np.uint64(pairs[pair, 1]) * width
+            for probe in range(width):
+                one, other = tile[low + probe], tile[high + probe]
+                tile[low + probe], tile[high + probe] = min(one, other), max(one, other)
         for row in range(len(ranks)):
             for probe in range(width):
-                found[row, start + probe] = tile[ranks[row], probe]
+                found[row, start + probe] = tile[np.uint64(ranks[row]) * width + probe]
 
 
 def brightness(array: Floats) -> float:

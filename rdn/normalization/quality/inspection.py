@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rdn.arrays import Floats
+from rdn.arrays import Floats, quantiles
 from rdn.normalization.model import Model
 from rdn.normalization.quality.raw_scan import ScanGauge
 from rdn.normalization.quality.residuals import ResidualGauge
@@ -69,4 +69,4 @@ def inspect_summary(model: Model) -> Callable[[dict[str, Floats]], Readings]:
 
 
 def _box(values: Floats) -> Floats:
-    return np.interp(_BOX * (len(values) - 1), np.arange(len(values)), np.sort(values)).astype("f4")
+    return quantiles(values, _BOX).astype("f4")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rdn.arrays import Floats, Ints
+from rdn.arrays import Floats, Ints, quantiles
 from rdn.chip import Chip, dna
 from rdn.chip.probeset_types import ProbesetType
 
@@ -105,7 +105,7 @@ class ScanGauge:
     def _genes(self, logs: Floats, background: float) -> dict[str, Any]:
         """From (probe sets, probes). `rdn.normalization.quality.peers` uses the two arrays."""
         levels = np.einsum("ij->i", logs) / logs.shape[1]  # `mean` is slow on short rows.
-        bright = 2 ** np.interp(_BRIGHT * (len(logs) - 1), np.arange(len(logs)), np.sort(levels))
+        bright = 2 ** quantiles(levels, _BRIGHT)
         total = logs.var()
         within = (total - levels.var()) * logs.shape[1] / (logs.shape[1] - 1)
         # By rank, so that a weak array has the same profile as a strong one.

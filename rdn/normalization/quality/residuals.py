@@ -14,8 +14,9 @@ from rdn.kernels import kernel
 from rdn.normalization.quality.bright_probes import BrightProbeGauge, lacks_positions
 from rdn.normalization.quality.spatial import SpatialGauge
 from rdn.normalization.regression.huber import median, robust_scale
+from rdn.normalization.regression.lookups import group_sums, take
 from rdn.normalization.regression.simd import logarithms
-from rdn.normalization.regression.tiles import group_sums, tile_of
+from rdn.normalization.regression.tiles import tile_of
 
 AXES = {
     "density": np.arange(0, 16.25, 0.125) + 0.0625,  # log2 intensity
@@ -35,7 +36,8 @@ class _Groups:
         self.index = index.astype(np.uint32)
         self.sizes = np.bincount(self.index, minlength=groups)
 
-    def means(self, values: Floats, fewest: int = 1) -> Floats:
+    def means(self, values: Floats, fewest: int = 0) -> Floats:
+        """An empty group has 0, or NaN if there is a `fewest`."""
         sums = group_sums(self.index, values, len(self.sizes))
         return np.where(self.sizes >= fewest, sums / np.maximum(self.sizes, 1), np.nan).astype("f4")
 
@@ -58,7 +60,9 @@ class ResidualGauge:
         self._level = table.astype(np.uint8).take(steps)
         self._some = slice(None, None, chip.n_probes // _ENOUGH + 1)
         self._levels = _Groups(self._level[self._some], _LEVELS)
-        self._in_a_group = np.flatnonzero(np.diff(chip.starts)[chip.probeset_index] > 1)[::4]
+        in_a_group = np.diff(chip.starts)[chip.probeset_index] > 1
+        some = np.flatnonzero(in_a_group)[::4] if in_a_group.any() else np.arange(chip.n_probes)
+        self._in_a_group = some.astype(np.uint32)
         self._spatial = SpatialGauge(self._log_reference, chip, is_raw=is_raw) if spatial else None
 
         level = chip.set_means(self._log_reference)
@@ -66,7 +70,7 @@ class ResidualGauge:
         self._bright_probes = BrightProbeGauge(level, chip) if has_scatter else None
         placed = chip.set_means(chip.has_position.astype(np.float32)) == 1
         bright = placed & (level >= np.quantile(level, 1 - _BRIGHT_SHARE))
-        self._bright = np.flatnonzero(bright[chip.probeset_index])
+        self._bright = np.flatnonzero(bright[chip.probeset_index]).astype(np.uint32)
         distance = chip.three_prime_distance
         self._distance = chip.within_sets(np.minimum(distance, 600))[self._bright]
         if pictures:
@@ -81,10 +85,10 @@ class ResidualGauge:
         ratios -= np.float32(median(ratios[::16]))
         # Arrays differ in contrast, which is no fault of a place or of a probe.
         some = ratios[self._some].copy()
-        by_level = np.nan_to_num(self._levels.means(some.clip(-2, 2)))
+        by_level = self._levels.means(some.clip(-2, 2))
         set_means, deviations = np.empty(len(self._chip.probesets), np.float32), ratios
         _remove_levels_and_sets(deviations, self._level, by_level, self._chip.starts, set_means)
-        noise = robust_scale(deviations[self._in_a_group] if len(self._in_a_group) else deviations)
+        noise = robust_scale(take(deviations, self._in_a_group))
         readings: dict[str, Any] = {"noise": noise}
         if self._spatial:
             damage = self._spatial(logs, deviations, noise)
@@ -92,7 +96,7 @@ class ResidualGauge:
         if self._bright_probes:
             readings |= self._bright_probes(logs, set_means, deviations)
         if self._distance.any():
-            along = deviations[self._bright].clip(-3, 3)
+            along = take(deviations, self._bright).clip(-3, 3)
             readings["three_prime_slope"] = float(
                 100 * (self._distance @ along) / (self._distance @ self._distance)
             )
@@ -107,7 +111,9 @@ class ResidualGauge:
             if self._chip.has_sequence.any():
                 readings["gc"] = self._gc.means(some, _FEWEST)[:-1]
             if self._distance.any():
-                readings["position"] = self._positions.means(deviations[self._bright], _FEWEST)
+                readings["position"] = self._positions.means(
+                    take(deviations, self._bright), _FEWEST
+                )
         if self._pairs is not None:
             sets = self._chip.probeset_index[self._pairs]
             first, second = deviations[self._pairs] + set_means[sets]

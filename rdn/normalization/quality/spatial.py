@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from rdn.arrays import Bools, Floats
+from rdn.arrays import Bools, Floats, quantiles
 from rdn.chip import Chip
 from rdn.normalization.corrections.location import BOX, BoxMedian
 from rdn.normalization.quality.measures import LIMITS
 from rdn.normalization.quality.surface import Surface
 from rdn.normalization.regression.huber import median, robust_scale
+from rdn.normalization.regression.lookups import take
 
 _BLEMISH = 0.4  # log2
 _CLIP = 3  # log2; no probe counts for more
@@ -69,7 +70,7 @@ class SpatialGauge:
 
     def __call__(self, logs: Floats, residuals: Floats, noise: float) -> Damage:
         """`logs` and `residuals` are per probe, and `noise` is the latter's standard deviation."""
-        residuals = residuals.take(self._cells.probes).clip(-_CLIP, _CLIP)
+        residuals = take(residuals, self._cells.probes).clip(-_CLIP, _CLIP)
         damage = self._examine(logs, residuals, noise)
         if any(name in LIMITS and LIMITS[name].is_passed(v) for name, v in damage.measures.items()):
             # Most arrays show nothing, and are spared the work of ruling out their sequences.
@@ -129,7 +130,7 @@ class SpatialGauge:
         limit = np.maximum(least**2, 2 * _SURE * noise**2 / self._root_pairs)
         covariance = cells.neighbour_products(residuals) - 2 * level * image + level**2
         excess = self._medians(covariance / limit)
-        excess -= np.quantile(excess[self._used], 0.25)
+        excess -= quantiles(excess[self._used], 0.25)
         # Where a whole box is shifted, neighbours that are alike follow that shift alike.
         return excess / np.maximum(level**2 / limit, 1)
 

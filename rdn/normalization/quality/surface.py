@@ -10,8 +10,9 @@ from rdn.arrays import Floats, Ints, blocks
 from rdn.cache import cached
 from rdn.chip import Chip
 from rdn.normalization.methods import MIN_SEQUENCES
+from rdn.normalization.regression.lookups import group_sums
 from rdn.normalization.regression.sequence_design import SequenceDesign
-from rdn.normalization.regression.tiles import group_sums, tile_of
+from rdn.normalization.regression.tiles import tile_of
 
 _RIDGE = 1.0  # in probes
 _ROWS_NEAR = 61
@@ -21,7 +22,7 @@ class Surface:
     """Each cell once, in reading order, however many probe sets list it; and tiles of cells."""
 
     def __init__(self, chip: Chip) -> None:
-        self._chip, self.probes = chip, chip.cell_probes  # a probe of each cell
+        self._chip, self.probes = chip, chip.cell_probes.astype(np.uint32)  # a probe of each cell
         x, y = chip.x[self.probes], chip.y[self.probes]
         tile, self.shape = tile_of(x, y)
         self.tile = tile.astype(np.uint32)
@@ -59,7 +60,8 @@ class Surface:
             return values - bands.astype(np.float32)[row]
         design, inverse = self._regression
         within = values - self.means(values).astype(np.float32).take(self.tile)
-        effect = design.times(inverse @ design.transposed_times(within.clip(-limit, limit)))
+        [pulls] = design.transposed_times(within.clip(-limit, limit))
+        [effect] = design.times(inverse @ pulls)
         return values - (effect - effect.mean())
 
     @cached_property

@@ -17,8 +17,9 @@ class ProbeDesign(Protocol):
     leverage: Floats  # Each row's mean square: how far that probe is from the ordinary.
     to_named: Floats  # (named columns, rank): turns coefficients into the method's own weights.
 
-    def times(self, coefficients: Floats) -> Floats: ...
-    def transposed_times(self, values: Floats) -> Floats: ...
+    # Each takes one vector or two, which may cost no more.
+    def times(self, *coefficients: Floats) -> list[Floats]: ...
+    def transposed_times(self, *values: Floats) -> list[Floats]: ...
     def rows(self, probes: Ints) -> Floats: ...
     def subset(self, probes: Ints) -> Self: ...
 
@@ -42,11 +43,12 @@ class DenseDesign:
             self.columns[:, piece] = self.to_named.T @ precise[:, piece]
         self.leverage = np.einsum("ij,ij->j", self.columns, self.columns) / max(self.rank, 1)
 
-    def times(self, coefficients: Floats) -> Floats:
-        return coefficients.astype(np.float32) @ self.columns
+    # For a short result, `@` would keep Python's lock, where `dot` does not.
+    def times(self, *coefficients: Floats) -> list[Floats]:
+        return [np.dot(each.astype(np.float32), self.columns) for each in coefficients]
 
-    def transposed_times(self, values: Floats) -> Floats:
-        return np.dot(self.columns, values)  # For so short a result, `@` would keep the GIL.
+    def transposed_times(self, *values: Floats) -> list[Floats]:
+        return [np.dot(self.columns, each) for each in values]
 
     def rows(self, probes: Ints) -> Floats:
         return self.columns[:, probes].T

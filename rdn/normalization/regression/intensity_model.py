@@ -87,6 +87,9 @@ class IntensityModel:
             for (index, design), span in zip(designs, pairwise(edges), strict=True)
         ]
         self.size = edges[-1]
+        self._uses: dict[ProbeDesign, list[tuple[int, slice]]] = {}  # Two cost no more than one.
+        for index, design, span in self._blocks:
+            self._uses.setdefault(design, []).append((index, span))
 
     @property
     def _group_starts(self) -> Ints:
@@ -109,8 +112,9 @@ class IntensityModel:
         chance = np.minimum(leverage * (wanted / (leverage * sizes.astype(np.float32)).sum()), 1)
         chosen = np.diff(np.cumsum(chance, dtype=float).round(), prepend=0) > 0
         probes = np.flatnonzero(chosen.repeat(sizes))
+        subsets = {design: design.subset(probes) for design in self._uses}
         terms = [
-            Summand(term.amplitude[probes], [design.subset(probes) for design in term.designs])
+            Summand(term.amplitude[probes], [subsets[design] for design in term.designs])
             for term in self._terms
         ]
         chance = chance[chosen].repeat(sizes[chosen])
@@ -142,11 +146,12 @@ class IntensityModel:
     def predict(self, parameters: Floats) -> Prediction:
         """The intensities for these parameters, with all levels at zero."""
         exponents: dict[int, Floats] = {}
-        for index, design, span in self._blocks:
-            effect = design.times(parameters[span])
-            if index in exponents:
-                effect += exponents[index]
-            exponents[index] = effect
+        for design, uses in self._uses.items():
+            effects = design.times(*(parameters[span] for _, span in uses))
+            for (index, _), effect in zip(uses, effects, strict=True):
+                if index in exponents:
+                    effect += exponents[index]
+                exponents[index] = effect
         # The paper's probe removal can hinge on the last digit, so its fits keep numpy's rounding.
         exp2 = np.exp2 if self.set_starts is None else powers
         factors = [exp2(exponent) for exponent in exponents.values()]
@@ -157,8 +162,12 @@ class IntensityModel:
         """The transposed Jacobian times per-probe `values`."""
         relative = prediction.relative(values)
         shares = [relative * part for part in prediction.parts]
-        pulls = [design.transposed_times(shares[index]) for index, design, _ in self._blocks]
-        return np.concatenate([[relative.sum() / _LN2], *pulls], dtype=np.float64)
+        pull = np.full(self.size, relative.sum() / _LN2, np.float64)
+        for design, uses in self._uses.items():
+            found = design.transposed_times(*(shares[index] for index, _ in uses))
+            for (_, span), each in zip(uses, found, strict=True):
+                pull[span] = each
+        return pull
 
     def curvature(self, prediction: Prediction, weights: Floats) -> Floats:
         """The weighted mean of the Jacobian rows' outer products. Meant for a `sample`."""

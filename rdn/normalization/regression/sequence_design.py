@@ -17,13 +17,14 @@ from rdn.cache import cached
 from rdn.chip import Chip, dna
 from rdn.kernels import kernel
 from rdn.normalization.regression.designs import orthonormalizer
+from rdn.normalization.regression.lookups import LOOKUPS, gather, scatter
 
 _SPLINES = 5
 _WORD = 4
 _WORD_STARTS = range(0, dna.PROBE_LENGTH - 1, _WORD - 1)
 _RANGES = {"1-25": slice(0, 25), "1-13": slice(0, 13), "14-25": slice(13, 25)}
 _LETTER_SETS = [*dna.BASES, *map("".join, combinations(dna.BASES, 2))]
-LOOKUPS = len(_WORD_STARTS) + len(_RANGES)
+assert len(_WORD_STARTS) + len(_RANGES) == LOOKUPS
 
 COLUMNS = [
     *(f"{pair} position {k}" for pair, k in product(dna.DINUCLEOTIDES, range(_SPLINES))),
@@ -48,15 +49,13 @@ class SequenceDesign:
         self.leverage: Floats = parts["leverage"]
         self.rank = self.to_named.shape[1]
 
-    def times(self, coefficients: Floats) -> Floats:
-        out = np.empty(len(self._lookups), np.float32)
-        gather(self._lookups, self._table @ coefficients.astype(np.float32), out)
-        return out
+    def times(self, *coefficients: Floats) -> list[Floats]:
+        tables = [np.dot(self._table, each.astype(np.float32)) for each in coefficients]
+        return list(gather(self._lookups, tables))
 
-    def transposed_times(self, values: Floats) -> Floats:
-        totals = np.zeros(len(self._table), np.float32)
-        scatter(self._lookups, values, totals)
-        return np.dot(totals, self._table)
+    def transposed_times(self, *values: Floats) -> list[Floats]:
+        tables = scatter(self._lookups, list(values), len(self._table))
+        return [np.dot(each, self._table) for each in tables]
 
     def rows(self, probes: Ints) -> Floats:
         return _rows(self._lookups[probes], self._table)
@@ -147,22 +146,3 @@ def _add_rows(lookups: Ints, table: Floats, rows: Floats) -> None:
             entry = lookups[probe, lookup]
             for column in range(table.shape[1]):
                 rows[probe, column] += table[entry, column]
-
-
-@kernel
-def gather(lookups: Ints, entries: Floats, out: Floats) -> None:
-    """Sum the entries that each row of `lookups` names."""
-    for probe in range(len(lookups)):
-        total = np.float32(0)
-        for lookup in range(LOOKUPS):
-            total += entries[lookups[probe, lookup]]
-        out[probe] = total
-
-
-@kernel
-def scatter(lookups: Ints, values: Floats, totals: Floats) -> None:
-    """The transpose of `gather`."""
-    for probe in range(len(lookups)):
-        value = values[probe]
-        for lookup in range(LOOKUPS):
-            totals[lookups[probe, lookup]] += value

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rdn.arrays import Floats, Ints
-from rdn.kernels import kernel
+from rdn.normalization.regression.lookups import group_sums
 
 _TILE = 8  # cells a side
 
@@ -30,16 +30,3 @@ class TileSums:
         """From each tile's own sum, along the last axis, to the sum near it."""
         grids = sums.reshape(-1, *self._shape)
         return (self._down @ grids @ self._across).reshape(sums.shape)
-
-
-def group_sums(group: Ints, values: Floats, groups: int) -> Floats:
-    """`numpy.bincount` with weights, but quicker. `group` is uint32, and must be below `groups`."""
-    sums = np.zeros(groups)
-    _add_at(sums, group, values)
-    return sums
-
-
-@kernel
-def _add_at(sums: Floats, group: Ints, values: Floats) -> None:
-    for probe in range(len(group)):
-        sums[group[probe]] += values[probe]

@@ -12,9 +12,10 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from rdn.arrays import Bools, Floats, Ints
+from rdn.arrays import Bools, Floats, Ints, quantiles
 from rdn.chip import Chip
 from rdn.kernels import kernel
+from rdn.normalization.regression.lookups import group_sums, take
 from rdn.normalization.regression.simd import logarithms
 from rdn.normalization.summary.own_background import OwnBackground
 
@@ -24,6 +25,7 @@ _BOUND = 2.5  # in standard deviations; one cross-hybridizing probe must not mak
 _MIN_ABSENT_PROBES = 200
 # The errors that a set's probes share are learned on ordinary sets. More probes prove no more.
 _MOST_PROBES = 11
+_ONE_SIGMA = np.array([0.16, 0.5, 0.84])  # the median, and a standard deviation to each side
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,10 @@ class Detection:
     """Calling it gives an array's p-values from that array alone, as scanned."""
 
     def __init__(self, chip: Chip) -> None:
-        self._chip, self._half = chip, _halves(chip)
-        self._sizes = np.diff(chip.starts)
-        self._choosers = [chip.has_sequence & half for half in (self._half, ~self._half)]
-        self._counts = [np.add.reduceat(each, chip.starts[:-1]) for each in self._choosers]
+        self._chip, self._sizes = chip, np.diff(chip.starts)
+        # Set k has the halves 2k and 2k + 1.
+        self._halves = (2 * chip.probeset_index + _halves(chip)).astype(np.uint32)
+        self._counts = self._half_sums(np.ones(chip.n_probes, np.float32))
 
     @cached_property
     def _background(self) -> OwnBackground:
@@ -62,13 +64,16 @@ class Detection:
         absent = self.absent_probes(excess)
         if len(absent) < _MIN_ABSENT_PROBES:
             return None
-        classes = np.array_split(absent[np.argsort(log_background[absent])], _CLASSES)
-        knots = np.array([log_background[each].mean() for each in classes])
-        low, middle, high = np.transpose([_quantiles(excess[each]) for each in classes])
+        # As 64-bit floats, pairs sort by their second member, and far faster than by `argsort`.
+        pairs = np.stack([take(excess, absent), take(log_background, absent)], axis=1)
+        pairs.view(np.float64).sort(axis=0)
+        classes = np.array_split(pairs.T.copy(), _CLASSES, axis=1)
+        knots = np.array([background.mean() for _, background in classes])
+        low, middle, high = np.transpose([quantiles(above, _ONE_SIGMA) for above, _ in classes])
         centre = log_background + _interpolate(log_background, knots, middle.copy())
         spread = _interpolate(log_background, knots, np.maximum(high - low, 0.01) / 2)
-        groups = 2 * chip.probeset_index[absent] + self._half[absent]
-        scores = _scores(logs[absent], centre[absent], spread[absent])
+        groups = self._halves.take(absent)
+        scores = _scores(*(take(each, absent) for each in (logs, centre, spread)))
         correlation = np.full(len(self._sizes), _correlation(scores, groups))
         if not chip.has_sequence.all():
             # Their background is only the average one. It is far less sure, and wrong for a whole
@@ -82,23 +87,24 @@ class Detection:
     def p_values(self, logs: Floats, null: Null, sizes: Ints) -> Floats:
         """For each set, the chance that an absent gene of so many probes would look as bright."""
         scores = _scores(logs, null.centre, null.spread)
-        of_absent = scores[null.absent]
+        of_absent = take(scores, null.absent)
         variance = max(float(of_absent.var()), 1e-9) * (1 + (sizes - 1) * null.correlation) / sizes
         z = (self._chip.set_means(scores) - of_absent.mean()) / np.sqrt(variance)
         return scipy.special.ndtr(-z).astype(np.float32)
 
     def absent_probes(self, excess: Floats) -> Ints:
         """The probes whose set's other half has little log2 `excess` over the background."""
-        absent = np.zeros(len(excess), np.bool_)
-        for chooser, other, counts in zip(
-            self._choosers, self._choosers[::-1], self._counts, strict=True
-        ):
-            if (usable := counts > 0).any():
-                level = np.add.reduceat(excess * chooser, self._chip.starts[:-1])
-                level /= np.maximum(counts, 1)
-                dim = usable & (level <= np.quantile(level[usable], ABSENT_SHARE))
-                absent |= dim.repeat(self._sizes) & other
-        return np.flatnonzero(absent)
+        levels, usable = self._half_sums(excess) / np.maximum(self._counts, 1), self._counts > 0
+        is_absent = np.zeros((len(self._sizes), 2), np.float32)
+        for half in np.flatnonzero(usable.any(axis=1)):
+            limit = quantiles(levels[half][usable[half]], ABSENT_SHARE)
+            is_absent[:, 1 - half] = usable[half] & (levels[half] <= limit)
+        return np.flatnonzero(take(is_absent, self._halves) > 0).astype(np.uint32)
+
+    def _half_sums(self, values: Floats) -> Floats:
+        """(halves, sets), over the probes that have a sequence."""
+        sums = group_sums(self._halves, values * self._chip.has_sequence, 2 * len(self._sizes))
+        return sums.reshape(-1, 2).T.copy()
 
 
 def detection_by_batch(
@@ -110,17 +116,11 @@ def detection_by_batch(
     return (lambda array: detection.p_values(np.log2(array), null, sizes)) if null else None
 
 
-def _quantiles(values: Floats) -> Floats:
-    """The median, and one standard deviation to each side."""
-    places = np.array([0.16, 0.5, 0.84]) * (len(values) - 1)
-    return np.interp(places, np.arange(len(values)), np.sort(values))
-
-
 def _correlation(values: Floats, groups: Ints) -> float:
     """The correlation between two values of one group."""
     values = values - values.mean()
     sizes, squares = np.bincount(groups), float(values @ values)
-    products = np.square(np.bincount(groups, values)).sum() - squares
+    products = np.square(group_sums(groups, values, len(sizes))).sum() - squares
     covariance = products / max(sizes @ (sizes - 1), 1)
     return float(np.clip(covariance / max(squares / len(values), 1e-9), 0, 1))
 
@@ -132,10 +132,12 @@ def _scores(logs: Floats, centre: Floats, spread: Floats) -> Floats:
 @kernel
 def _interpolate(places: Floats, knots: Floats, values: Floats) -> Floats:
     """`numpy.interp` as a sum of ramps, which is many times faster for a few knots."""
-    result = np.full(len(places), np.float32(values[0]))
+    result = np.empty(len(places), np.float32)
+    for index in range(len(places)):
+        result[index] = values[0]
     for knot in range(len(knots) - 1):
         start, width = knots[knot], knots[knot + 1] - knots[knot]
-        slope = np.float32((values[knot + 1] - values[knot]) / max(width, 1e-9))
+        slope = np.float32((values[knot + 1] - values[knot]) / max(width, np.float32(1e-9)))
         for index in range(len(places)):
             result[index] += slope * min(max(places[index] - start, np.float32(0)), width)
     return result

@@ -7,7 +7,7 @@ import numpy as np
 
 from rdn.arrays import Floats
 from rdn.chip import Chip, dna
-from rdn.normalization.regression.huber import huber_weights, robust_scale
+from rdn.normalization.regression.huber import huber_weights, median, robust_scale
 
 _STEPS = 3
 _FEWEST_SETS = 50
@@ -37,7 +37,7 @@ class GcTrend:
         if len(self._sets) < _FEWEST_SETS:
             return np.nan
         changes = expression[self._sets] - self._typical
-        line = np.array([np.median(changes), 0])
+        line = np.array([median(changes), 0])
         for _ in range(_STEPS):
             left = changes - line @ self._design
             weighted = self._design * huber_weights(left, robust_scale(left))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rdn.arrays import Floats
+from rdn.arrays import Floats, quantiles
 from rdn.cache import cached
 from rdn.chip import Chip
 from rdn.chip.probeset_types import ProbesetType
@@ -47,15 +47,15 @@ class OwnBackground:
     def __call__(self, logs: Floats) -> Floats:
         """From an array's log2 intensities to its log2 background."""
         values = logs[self._probes]
-        start = np.float32(np.quantile(values[::4], _DIM_SHARE))
+        start = np.float32(quantiles(values[::4], _DIM_SHARE))
         coefficients = np.zeros(self._design.rank)
         for _ in range(_STEPS):
-            residuals = values - start - self._sample.times(coefficients)
+            residuals = values - start - self._sample.times(coefficients)[0]
             levels = np.add.reduceat(residuals, self._first) / self._sizes
             rank = int(_DIM_SHARE * len(levels))
             dim = self._is_control | (levels <= np.partition(levels, rank)[rank])
             counted = dim.repeat(self._sizes)
             limit = np.float32(HUBER_K * robust_scale(residuals[counted]))
-            pulls = self._sample.transposed_times(residuals.clip(-limit, limit) * counted)
+            [pulls] = self._sample.transposed_times(residuals.clip(-limit, limit) * counted)
             coefficients += self._inverse @ pulls
-        return start + self._design.times(coefficients)
+        return start + self._design.times(coefficients)[0]
