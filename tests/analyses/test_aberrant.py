@@ -219,7 +219,7 @@ def test_held_out_samples_and_saved_fits(data, method, tmp_path):
 
 
 @methods
-@pytest.mark.parametrize("version", ["1", "2", "2-log"])
+@pytest.mark.parametrize("version", ["1", "2", "2-log", "3"])
 def test_saved_fits_give_the_values_that_they_gave_when_saved(method, version, caplog):
     stem = Path(__file__).parents[1] / f"saved/aberrant-{method}-{version}"
     new = (LOGS if "log" in version else COUNTS)[["s60"]][:56].copy()
@@ -321,7 +321,7 @@ def test_a_failed_library_is_not_tested_and_changes_nobody(route, share, method,
 
 
 @pytest.mark.parametrize("data", ["linear", "log"])
-@pytest.mark.parametrize("reads", [6, 100])
+@pytest.mark.parametrize("reads", [6, 100, 3000])
 def test_a_failed_library_is_known_after_scaling(data, reads, tmp_path):
     counts = COUNTS.assign(s4=np.random.default_rng(3).poisson(COUNTS.s4 * reads / COUNTS.s4.sum()))
     values = counts / counts.sum() * 1e6 + 2
@@ -334,6 +334,13 @@ def test_a_failed_library_is_known_after_scaling(data, reads, tmp_path):
     if data == "linear":  # Its zeros are no sign that the cohort's were not measured.
         ranked = rdn.aberrant_expression(values - 2, patient="s4", data=data).uns["ranked_genes"]
         assert set(ranked.reason) == {"the sample has too few reads"}
+
+
+def test_tpm_with_fewer_digits_is_no_failed_library():
+    values = COUNTS / np.random.default_rng(3).lognormal(0, 3, (len(COUNTS), 1))
+    values = values / values.sum() * 1e6
+    result = rdn.aberrant_expression(values.assign(s4=values.s4.round(1)), data="linear")
+    assert np.isfinite(result["s4"].layers["pValue"]).all()
 
 
 def test_a_library_with_a_small_share_of_a_deep_panel_is_tested():

@@ -1,6 +1,6 @@
 """Fitting a cohort, group by group, and scoring samples against the fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
 import numpy as np
@@ -21,6 +21,7 @@ _REPLICATE = 0.3  # of the squared distance between neighbours
 # A library has failed if it has under this share of the cohort's reads, and of a typical gene under
 # this many. Its logarithms are then mostly counting noise, from which nothing can be predicted.
 _FAILED_SHARE, _FAILED_COUNT = 0.02, 10
+_MOST_READS = 3e7  # Scaled values that imply more may only have been saved with many digits.
 _BARE_SHARE, _BRIGHT = 0.25, 4  # of the genes that lie so far above the dimmest
 
 _Part = tuple[Ints, Predictions]  # some samples, and what is predicted of them
@@ -80,13 +81,18 @@ def fit_cohort(
     lengths: Floats | None,
 ) -> ScoredSamples:
     """Fit all but the `held_out` samples, and score all, given their structure."""
-    standing = _first_standing(data, held_out)
+    reads, is_grainy = _implied_reads(data)
+    usual_reads = min(float(np.quantile(reads, 0.75)), _MOST_READS)
+    standing = _first_standing(data, held_out, is_grainy & (reads < _FAILED_SHARE * usual_reads))
     usable, is_default = standing == Standing.STRAY, options.method == "conditional"
     preparation, rows = prepare(data, usable, options, lengths)
     observed = preparation.observe(data, rows)
     _check_design(observed.design[usable], np.array(data.names)[usable])
     fewest = MIN_SAMPLES // 2 + observed.design.shape[1] - 1  # Each covariate costs a sample.
-    fit, group = CohortFit(preparation, []), np.full(len(usable), -1)
+    fit, group = (
+        CohortFit(replace(preparation, usual_reads=usual_reads), []),
+        np.full(len(usable), -1),
+    )
     parts: list[_Part] = []
     q_search: dict[int, float] = {}
     for samples in _members(np.where(is_default, tissues, 0), usable, fewest):
@@ -115,18 +121,20 @@ def score_against(fit: CohortFit, data: Dataset, rows: Ints, alternative: str) -
     observed, group = fit.preparation.observe(data, rows), np.full(len(data.names), -1)
     values, means = observed.values, fit.groups[0].summary.mean_raw
     failed = _has_failed(values, means.sum()) if observed.is_counts else _is_bare(values, means)
+    reads, is_grainy = _implied_reads(data)
+    failed |= is_grainy & (reads < _FAILED_SHARE * fit.preparation.usual_reads)
     standing = np.where(failed, Standing.FAILED, Standing.NEW)
     predictions = _predict_the_rest(fit, observed, group, standing, [], alternative)
     return ScoredSamples(fit, data.names, observed, predictions, group, standing, {})
 
 
-def _first_standing(data: Dataset, held_out: Bools) -> Ints:
+def _first_standing(data: Dataset, held_out: Bools, is_shallow: Bools) -> Ints:
     """A sample that could be fitted is a stray until a group takes it."""
     standing, values = np.where(held_out, Standing.NEW, Standing.STRAY), data.original.to_numpy()
     if data.kind != "counts":
         means = data.original.mean(axis=1).to_numpy()
         levels = np.log2(means.clip(0) + 1) if data.kind == "linear" else means
-        standing[_is_bare(values, levels)] = Standing.FAILED
+        standing[is_shallow | _is_bare(values, levels)] = Standing.FAILED
     elif not held_out.all():
         usual_reads = np.quantile(values.sum(axis=0, where=values > 0)[~held_out], 0.75)
         standing[_has_failed(values, usual_reads)] = Standing.FAILED
@@ -144,6 +152,20 @@ def _has_failed(counts: Floats, usual_reads: float) -> Bools:
     failed = counts.sum(axis=0, where=counts > 0) < _FAILED_SHARE * usual_reads
     failed[failed] = np.nanmedian(counts[:, failed], axis=0) < _FAILED_COUNT
     return failed
+
+
+def _implied_reads(data: Dataset) -> tuple[Floats, Bools]:
+    """Each scaled library's depth, if its least step is one read; and whether many genes show so.
+
+    That holds for counts per million, but not for TPM, in which a read's worth varies by gene.
+    """
+    if data.is_result or data.kind not in ("log", "linear"):
+        return np.zeros(len(data.names)), np.zeros(len(data.names), bool)
+    values = data.original.to_numpy()
+    values = np.exp2(np.minimum(values, 64)) if data.kind == "log" else values
+    above = values - np.fmin.reduce(values, axis=0)
+    one_read = above.min(axis=0, where=above > 0, initial=np.inf)
+    return np.nansum(above, axis=0) / one_read, (above == one_read).mean(axis=0) > _FAILED_SHARE
 
 
 def _is_bare(values: Floats, levels: Floats) -> Bools:

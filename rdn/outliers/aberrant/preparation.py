@@ -32,6 +32,7 @@ class Preparation:
     offset: float  # added to linear values before their logarithm, here or by the user
     covariates: dict[str, Coding]
     has_unmeasured_zeros: bool = False
+    usual_reads: float = 0  # behind a sample of scaled values; 0 if unknown, as before format 3
 
     def observe(self, data: Dataset, rows: Ints) -> Observations:
         """The values of these `genes`, which are in the `rows` of the data."""

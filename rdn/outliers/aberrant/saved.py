@@ -18,7 +18,7 @@ from rdn.outliers.aberrant.preparation import Preparation
 from rdn.outliers.level_noise import NO_TAILS, NO_TREND, NoiseTrend
 from rdn.paths import StrPath
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 KIND = "aberrant expression fit"
 _CONDITIONAL_PARTS = {"covariance": SampleCovariance, "spread": GeneSpread, "trend": NoiseTrend}
 
