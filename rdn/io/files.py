@@ -195,9 +195,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
 
 
 def is_gzip_name(path: Path) -> bool:
-    """Whether the file, or the one that it is to replace, ends in ``.gz``."""
-    final = path.with_suffix("").with_suffix("") if path.suffix == PARTIAL else path
-    return final.suffix.lower() == ".gz"
+    return path.suffix.lower() == ".gz"
 
 
 def write_bytes(path: StrPath, data: bytes) -> None:

@@ -6,7 +6,7 @@
   present checksum, and a saved object of the very kind that is to be written. An input never is.
 """
 
-import re
+import glob
 import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -230,7 +230,7 @@ class OutputFolder:
                 raise
         with blaming(self.path):
             put_in_place(self.work)
-        _remove_partial_files(self.path, ".+")
+        _remove_partial_files(self.path, "*")
 
     def _records(self) -> list[OutputRecord]:
         """A simulation's sample sheet and an analysis's table share a name, but not a kind."""
@@ -289,7 +289,7 @@ def reserve_saved(path: Path, kind: str, inputs: Iterable[Path]) -> None:
     with blaming(path.parent):
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
-    _remove_partial_files(path.parent, re.escape(path.name))
+    _remove_partial_files(path.parent, glob.escape(path.name))
 
 
 def _check_not_input(path: Path, inputs: list[Path]) -> None:
@@ -306,9 +306,8 @@ def _is_among(path: Path, inputs: list[Path]) -> bool:
 
 def _remove_partial_files(folder: Path, name_pattern: str) -> None:
     """What `files.replacing` leaves when it is killed."""
-    for path in folder.glob(f".*{PARTIAL}"):
-        if re.fullmatch(rf"\.{name_pattern}\.[0-9a-f]{{12}}\{PARTIAL}", path.name):
-            path.unlink(missing_ok=True)
+    for path in folder.glob(f".{name_pattern}.{'[0-9a-f]' * 12}{PARTIAL}"):
+        path.unlink(missing_ok=True)
 
 
 def _refuse(path: Path, why: str) -> NoReturn:

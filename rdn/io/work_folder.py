@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import filterfalse
 from pathlib import Path
 
 from rdn.errors import InputError, blaming
@@ -78,11 +79,7 @@ def work_folder(out: Path | None) -> Iterator[Path]:
                 raise InputError("is a file; the output must be a folder")
             if path.is_symlink() or (path / READY).is_symlink():
                 raise InputError(f"has a link at {NAME}, where rdn keeps and deletes its own files")
-            for made in (
-                each
-                for each in (*reversed(path.parents), path)
-                if each is path or not each.exists()
-            ):
+            for made in (*filterfalse(Path.exists, reversed(path.parents)), path):
                 cleanup.callback(_remove_if_empty, made)
             path.mkdir(parents=True, exist_ok=True)
             try:

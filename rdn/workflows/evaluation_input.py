@@ -15,7 +15,7 @@ from rdn.evaluation.scoring import Estimates
 from rdn.io.files import decode, read_bytes
 from rdn.io.genes.matching import match_genes
 from rdn.io.matrices.read import Source
-from rdn.io.tables.sample_names import pair_names
+from rdn.io.tables.sample_names import find_names
 from rdn.notes import Notes
 from rdn.options.accuracy import EvaluateOptions
 from rdn.options.shared import DataKind, MatrixOptions, Orientation
@@ -40,16 +40,13 @@ def load_matrices(
         raise InputError("no matrices were given")
     frames = {label: matrix.expression for label, matrix in loaded.items()}
     probesets, arrays = (axis.tolist() for axis in next(iter(frames.values())).axes)
-    rows = np.array(
-        [match_genes(probesets, each.index.tolist(), source=key) for key, each in frames.items()]
-    )
-    columns = np.array([pair_names(arrays, each.columns.tolist()) for each in frames.values()])
+    rows = np.array([match_genes(probesets, list(v.index), source=k) for k, v in frames.items()])
+    found = (find_names(arrays, list(each.columns)) for each in frames.values())
+    columns = np.array([[each[0] if len(each) == 1 else -1 for each in own] for own in found])
     rows, columns = (places[:, (places >= 0).all(axis=0)] for places in (rows, columns))
     shape = rows.shape[1], columns.shape[1]
     if shape[0] < 1 or shape[1] < 2:
-        raise InputError(
-            "evaluation needs probe sets, on two arrays or more, that all matrices have"
-        )
+        raise InputError("evaluation needs probe sets and two arrays that all matrices have")
     if any(frame.shape != shape for frame in frames.values()):
         notes.tell(f"Using the {shape[0]:,} probe sets and {shape[1]} arrays in all matrices.")
     names = [probesets[row] for row in rows[0]], [arrays[column] for column in columns[0]]
@@ -58,10 +55,8 @@ def load_matrices(
         return pd.DataFrame(frame.to_numpy()[np.ix_(rows[number], columns[number])], *names)
 
     return {
-        label: Estimates(
-            cut(each.expression, n), None if each.stderr is None else cut(each.stderr, n)
-        )
-        for n, (label, each) in enumerate(loaded.items())
+        label: Estimates(cut(frames[label], n), None if m.stderr is None else cut(m.stderr, n))
+        for n, (label, m) in enumerate(loaded.items())
     }
 
 

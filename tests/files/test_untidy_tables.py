@@ -20,7 +20,6 @@ from rdn.io.matrices.read import read_matrix
 from rdn.io.tables import read as table
 from rdn.io.tables.sample_sheet import (
     load_sheet,
-    read_sheet,
     require_column,
     sheet_for,
     spelling_notes,
@@ -186,7 +185,7 @@ def test_sheets(save):
     path = save("file,class\na.CEL.gz,Bösartig\na.CEL.gz,Bösartig\nX1é,bo\u0308sartig\nc,#N/A\n")
     rows = sheet_for(["a", "1e\u0301", "c"], path)
     assert require_column(rows, "class") == ["Bösartig", "Bösartig", ""]
-    assert read_sheet(save('array,note\na,"two\nlines"\nb,x\n')).note["a"] == "two\nlines"
+    assert load_sheet(save('array,note\na,"two\nlines"\nb,x\n')).note["a"] == "two\nlines"
 
 
 @pytest.mark.parametrize(
@@ -298,7 +297,7 @@ def test_header_between_spaces_is_read_or_named_as_the_cause(save):
 
 @pytest.mark.parametrize("header", ["sample;class", "sample class", "Sample sheet\nPatient,class"])
 def test_sheet_whose_header_is_separated_differently(save, header):
-    sheet = read_sheet(save(f"{header}\ns1,x\ns2,y\ns3,x\ns4,y\n"))
+    sheet = load_sheet(save(f"{header}\ns1,x\ns2,y\ns3,x\ns4,y\n"))
     assert sheet.to_dict("list") == {"class": ["x", "y", "x", "y"]}
 
 
@@ -317,18 +316,18 @@ def test_sheet_of_one_column_from_pandas_or_r(save, text):
 @pytest.mark.parametrize("labels", [("tumor", "tumor", "normal"), ("day 1", "day 2", "day 3")])
 def test_sheet_without_a_header(save, labels):
     with pytest.raises(InputError, match="no header row"):
-        read_sheet(save("s1.CEL,{}\ns2.CEL,{}\ns3.CEL,{}\n".format(*labels)))
+        load_sheet(save("s1.CEL,{}\ns2.CEL,{}\ns3.CEL,{}\n".format(*labels)))
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 @pytest.mark.parametrize("labels", [("contrôle", "traité"), ("Ø", "é"), ("5 µM", "±½ €")])
 def test_encodings(save, encoding, labels):
     path = save("array;class\r\na;{}\r\nb;{}\r\n".format(*labels), encoding)
-    assert tuple(read_sheet(path)["class"]) == labels
+    assert tuple(load_sheet(path)["class"]) == labels
 
 
 def test_old_excel_workbook():
-    sheet = read_sheet(Path(__file__).parents[1] / "saved/sheet.xls")
+    sheet = load_sheet(Path(__file__).parents[1] / "saved/sheet.xls")
     assert sheet.to_dict("index") == {
         "a": {"class": "traité", "dose": "2"},
         "b": {"class": "contrôle", "dose": "0.5"},
@@ -364,7 +363,7 @@ def test_a_data_frame_is_the_same_as_its_file(save):
             "dose": [1, 2.5, None],
         }
     )
-    expected = read_sheet(save("class,Sample,dose\nx,101,1\ny,102,2.5\n,103,\n"))
+    expected = load_sheet(save("class,Sample,dose\nx,101,1\ny,102,2.5\n,103,\n"))
     for each in (frame, frame.set_index("Sample")):
         pd.testing.assert_frame_equal(load_sheet(each), expected)
 
@@ -537,3 +536,8 @@ def test_labels_that_spell_one_number_are_compared(tmp_path, form, pair):
     assert table.contrast.iloc[0].endswith("{1} vs {0}".format(*pair))
     means = MATRIX.fillna(8).T.groupby(sheet.line.to_numpy()).mean().T
     np.testing.assert_allclose(table.logFC, means[pair[1]] - means[pair[0]], atol=1e-4)
+
+
+def test_a_title_of_two_lines_in_one_cell(save):
+    text = '"My study\nof mice"\n' + COUNTS.to_csv(index_label="gene")
+    pd.testing.assert_frame_equal(read_matrix(save(text)).values, COUNTS)

@@ -30,7 +30,8 @@ CEL_FORMATS = (Format.CEL_TEXT, Format.CEL_XDA, Format.CEL_CALVIN)
 CDF_FORMATS = (Format.CDF_TEXT, Format.CDF_XDA)
 CHIP_FORMATS = tuple(each for each in Format if each not in CEL_FORMATS)
 
-_BINARY = {
+# The first that a file starts with gives its format, or why it is refused.
+_SIGNS: dict[bytes, Format | str] = {
     rb"\x40\0\0\0\x04\0\0\0": Format.CEL_XDA,
     rb"\x3b\x01.{12}affymetrix-calvin-intensity": Format.CEL_CALVIN,
     rb"\x43\0\0\0": Format.CDF_XDA,
@@ -39,8 +40,6 @@ _BINARY = {
     rb"(\xef\xbb\xbf)?#.*#%header2=\t\t": Format.PGF,
     rb"(\xef\xbb\xbf)?#.*[\r\n](#%header0=)?probe_id\tx\ty\s": Format.CLF,
     rb"((\xef\xbb\xbf)?#.*[\r\n])?probeset_id\t[\w\t]*probeset_list": Format.MPS,
-}
-_UNSUPPORTED = {
     rb"\Z": "is empty",
     rb"BCEL": "is a BCEL (transcriptome) file, which is not supported; supply the original CEL",
     rb"CCEL": "is a CCEL (compact) file, which is not supported; supply the original CEL",
@@ -69,11 +68,10 @@ def detect_format(data: bytes, *, expected: tuple[Format, ...] = tuple(Format)) 
 
 
 def _recognize(head: bytes) -> Format | None:
-    for magic, found in _BINARY.items():
+    for magic, found in _SIGNS.items():
         if re.match(magic, head, re.DOTALL):
+            if isinstance(found, str):
+                raise InputError(found)
             return found
-    for magic, cause in _UNSUPPORTED.items():
-        if re.match(magic, head, re.DOTALL):
-            raise InputError(cause)
     text = as_utf8(head).decode()
     return next((found for sign, found in _TEXT.items() if re.search(sign, text)), None)

@@ -1,7 +1,9 @@
 """Pathways (GMT), and tables that map a matrix's rows to genes."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from rdn.errors import InputError, blaming
 from rdn.io.files import as_utf8, decode, read_bytes
@@ -45,35 +47,24 @@ def read_gene_table(path: StrPath, rows: Sequence[str] = ()) -> dict[str, tuple[
         data = read_bytes(path)
         if not is_workbook(data):
             data = re.sub(rb"(?<![^\r\n])[#!^][^\r\n]*", b"", as_utf8(data))
-        table = parse_table(data)
+        table = parse_table(data).without_row_numbers()
+        columns = range(len(table.header)) if rows else ()
+        key = next((n for n in columns if find_genes(rows, table.column(n)).max() >= 0), 0)
         names = [re.sub("[^a-z]", "", name.lower()) for name in table.header]
-        first = int(table.numbers_its_rows() and not names[0])
-        columns = range(first, len(names)) if rows else ()
-        fitting = (n for n in columns if find_genes(rows, table.column(n)).max() >= 0)
-        key = next(fitting, first)
         names[key] = ""
-        symbol, entrez, assignment = (
-            next((names.index(name) for name in each if name in names), None)
+        symbols, ids, assignments = (
+            next((table.column(names.index(name)) for name in each if name in names), [])
             for each in _GENE_COLUMNS
         )
-
-        def split(index: int | None) -> list[list[str]]:
-            cells = [""] * len(table) if index is None else table.column(index)
-            return [re.split("///?", cell) for cell in cells]
-
-        if symbol is not None or entrez is not None:
-            symbols, ids = split(symbol), split(entrez)
-        elif assignment is not None:
-            pairs = list(map(assigned_genes, table.column(assignment)))
-            symbols, ids = ([pair[side].split(SEVERAL) for pair in pairs] for side in (0, 1))
-        else:
+        if not (symbols or ids or assignments):
             raise InputError("has no column called symbol or entrez, beside that of the ids")
-        genes: dict[str, tuple[list[str], list[str]]] = {}
-        for name, row_symbols, row_ids in zip(table.column(key), symbols, ids, strict=True):
-            known = genes.setdefault(name, ([], []))
-            known[0].extend(row_symbols)
-            known[1].extend(re.sub(r"\.0$", "", each) for each in row_ids)  # Saved as floats.
-    warn_of_dates(path, (each.strip() for row in symbols for each in row))
+    stated = list(zip_longest(symbols, ids, fillvalue=""))
+    pairs = stated or map(assigned_genes, assignments)
+    genes: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for name, (symbol, entrez) in zip(table.column(key), pairs, strict=True):
+        genes[name][0].extend(re.split("///?", symbol))
+        genes[name][1].extend(re.split("///?", entrez.removesuffix(".0")))  # Saved as floats.
+    warn_of_dates(path, (each.strip() for symbols, _ in genes.values() for each in symbols))
     return {name: (_joined(symbols), _joined(ids)) for name, (symbols, ids) in genes.items()}
 
 

@@ -1,13 +1,16 @@
 """Lists of candidate genes: each sample's own, or one panel for all."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import pandas as pd
 
 from rdn.errors import InputError, blaming
 from rdn.io.files import read_bytes
-from rdn.io.tables.read import parse_table
+from rdn.io.tables.read import Table, parse_table
+from rdn.io.tables.sample_sheet import as_table
 from rdn.io.tables.spreadsheet_damage import warn_of_dates
 from rdn.paths import StrPath
 
@@ -22,24 +25,19 @@ def read_candidates(source: StrPath | pd.DataFrame) -> list[tuple[str | None, st
     """Pairs of a sample and a gene; a panel's sample is None. A cell may list several genes."""
     label = "the candidates" if isinstance(source, pd.DataFrame) else source
     with blaming(label):
-        if isinstance(source, pd.DataFrame):
-            columns = [[str(name), *cells.fillna("").astype(str)] for name, cells in source.items()]
-            lines = list(range(2, len(source) + 2))
-        else:
-            columns, lines = _read_columns(read_bytes(source))
+        table = as_table(source) if isinstance(source, pd.DataFrame) else _parse(read_bytes(source))
         samples: list[str] | list[None]
-        if len(columns) == 1:
-            head = enumerate(columns[0][:_TITLE_LINES], 1)
+        if len(table.header) == 1:
+            genes = [*table.header, *table.column(0)]
+            head = enumerate(genes[:_TITLE_LINES], 1)
             start = max((line for line, cell in head if _PANEL_HEADER.fullmatch(cell)), default=0)
-            genes = columns[0][start:]
-            samples = [None] * len(genes)
-            if not genes:
+            if not (genes := genes[start:]):
                 raise InputError("has a header but no genes")
+            samples = [None] * len(genes)
         else:
-            places = _find_columns([column[0] for column in columns])
-            samples, genes = (columns[place][1:] for place in places)
+            samples, genes = map(table.column, _find_columns(table.header))
             if "" in samples:  # As under a merged cell.
-                raise InputError(f"line {lines[samples.index('')]:,} names no sample")
+                raise InputError(f"line {table.lines[samples.index('')]:,} names no sample")
     warn_of_dates(label, genes)
     return [
         (sample, gene.strip())
@@ -49,19 +47,16 @@ def read_candidates(source: StrPath | pd.DataFrame) -> list[tuple[str | None, st
     ]
 
 
-def _read_columns(data: bytes) -> tuple[list[list[str]], list[int]]:
-    """Each column under its header, and the lines of the rows."""
+def _parse(data: bytes) -> Table:
+    """A panel's first line stands as its header, although it may be a gene."""
     with suppress(InputError):  # What is wrong with a wider table is said below.
-        table = parse_table(data, find_header=lambda _: -1)  # A panel needs no header.
+        table = parse_table(data, find_header=lambda _: -1)
         if len(table.header) == 1:
-            return [table.column(0)], table.lines.tolist()
-    table = parse_table(data)
-    columns = [[name, *table.column(place)] for place, name in enumerate(table.header)]
-    is_numbered = not table.header[0] and table.numbers_its_rows()
-    return columns[is_numbered:], table.lines.tolist()
+            return replace(table[1:], header=tuple(table[:1].column(0)))
+    return parse_table(data).without_row_numbers()
 
 
-def _find_columns(header: list[str]) -> list[int]:
+def _find_columns(header: Sequence[str]) -> list[int]:
     places = []
     for word in ("sample", "gene"):
         loose = [index for index, name in enumerate(header) if word in name.lower()]

@@ -20,9 +20,8 @@ def read_gtf(path: StrPath) -> pd.DataFrame:
     """By gene id and by name: ``length`` (the union of its exons), ``chromosome`` and ``start``."""
     exons = defaultdict(set)
     with blaming(path):
-        for chromosome, start, end, attributes in map(
-            re.Match.groups, _EXON.finditer(decode(read_bytes(path)).replace("\r", "\n"))
-        ):
+        for exon in _EXON.finditer(decode(read_bytes(path)).replace("\r", "\n")):
+            chromosome, start, end, attributes = exon.groups()
             for found in filter(None, (pattern.search(attributes) for pattern in _NAMES)):
                 exons[found[1], chromosome].add((int(start), int(end)))
         if not exons:
@@ -40,20 +39,16 @@ def read_gtf(path: StrPath) -> pd.DataFrame:
 def read_lengths(path: StrPath) -> pd.DataFrame:
     """From a table with the genes first, and a column called length or no other."""
     with blaming(path):
-        table = parse_table(read_bytes(path))
+        table = parse_table(read_bytes(path)).without_row_numbers()
         named = [index for index, name in enumerate(table.header) if "length" in name.lower()]
-        first = int(table.numbers_its_rows() and not table.header[0])
-        if len(table.header) < first + 2 or (len(table.header) > first + 2 and not named):
+        if len(table.header) < 2 or (len(table.header) > 2 and not named):
             raise InputError("needs a column of genes, and one called length")
-        column = (named or [first + 1])[0]
-        names = table.column(first + (column == first))
+        column = (named or [1])[0]
+        names = table.column(int(column == 0))
         lengths = pd.Series(table.numbers([column])[:, 0], names)
     warn_of_dates(path, names)
     # Tables of transcripts list a gene several times.
     if (differing := lengths.groupby(level=0).nunique() > 1).any():
-        log.warning(
-            "Warning: %s: genes with several lengths get their first: %s.",
-            path,
-            listed(differing.index[differing].tolist()),
-        )
+        some = listed(differing.index[differing].tolist())
+        log.warning("Warning: %s: genes with several lengths get their first: %s.", path, some)
     return lengths[~lengths.index.duplicated()].to_frame("length")

@@ -1,7 +1,7 @@
 """The Gene Ontology: its terms (OBO) and their genes (GAF)."""
 
 import io
-from typing import NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -9,41 +9,20 @@ from rdn.errors import InputError, blaming
 from rdn.io.files import decode, read_bytes
 from rdn.paths import StrPath
 
-RELATIONS = ("is_a", "part_of")
 
-
-class OntologyTerm(NamedTuple):
-    name: str
-    namespace: str
-    other_ids: list[str]
-    parents: list[tuple[str, str]]  # (term, one of `RELATIONS`)
-
-
-def read_obo(path: StrPath) -> dict[str, OntologyTerm]:
-    """The terms that are not obsolete, by id."""
+def read_obo(path: StrPath) -> Any:
+    """obonet's graph of the terms that are not obsolete, with an edge to each parent."""
     import obonet
 
     with blaming(path):
-        text = decode(read_bytes(path))
+        text = io.StringIO(decode(read_bytes(path)), newline=None)
         try:
-            graph = obonet.read_obo(io.StringIO(text, newline=None))
+            graph = obonet.read_obo(text)
         except (ValueError, KeyError) as error:
             raise InputError(f"is not a readable OBO file ({str(error)[:200]})") from None
         if not graph:
             raise InputError("is not an OBO file: it has no terms")
-    return {
-        term: OntologyTerm(
-            fields.get("name", ""),
-            fields.get("namespace", ""),
-            fields.get("alt_id", []),
-            [
-                (parent, kind)
-                for _, parent, kind in graph.out_edges(term, keys=True)
-                if kind in RELATIONS
-            ],
-        )
-        for term, fields in graph.nodes(data=True)
-    }
+    return graph
 
 
 def read_gaf(path: StrPath) -> pd.DataFrame:

@@ -5,11 +5,9 @@ import warnings
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
 from rdn.errors import InputError, listed
 from rdn.io.matrices.contents import MatrixFile
-from rdn.io.matrices.result_folder import recorded
+from rdn.io.matrices.result_folder import with_record
 
 # Results that do not list their sheet's columns have these columns of text beside them.
 _QC_TEXT = (
@@ -36,21 +34,15 @@ def from_anndata(data: Any) -> MatrixFile:
     main = [None] if data.X is not None else ["counts"] if "counts" in names else names
     if len(main) != 1:
         raise InputError(f"has no matrix X{f', only the layers {listed(names)}' if names else ''}")
-    is_result = "rdn" in data.uns
     qc_columns = [name for name in data.obs if name in _QC_TEXT]
     if "sheet_columns" in data.uns:
         qc_columns = [name for name in data.obs if name not in list(data.uns["sheet_columns"])]
-    return MatrixFile(
-        _layer(data, main[0]),
+    matrix = MatrixFile(
+        data.to_df(main[0]).T,
         sample_info=data.obs,
         row_info=data.var,
-        is_result=is_result,
-        class_column=recorded(data.uns.get("rdn", ""), str, "class_column"),
+        is_result="rdn" in data.uns,
         qc_columns=tuple(qc_columns),
-        layers={name: partial(_layer, data, name) for name in names},
-        ceiling=recorded(data.uns.get("rdn", ""), float, "signal", "ceiling"),
+        layers={name: partial(lambda name: data.to_df(name).T, name) for name in names},
     )
-
-
-def _layer(data: Any, name: str | None) -> pd.DataFrame:
-    return data.to_df(name).T
+    return with_record(matrix, data.uns.get("rdn", ""))

@@ -4,10 +4,8 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial, reduce
-from operator import getitem
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,7 +13,7 @@ import pandas as pd
 from rdn.errors import InputError
 from rdn.io.matrices.contents import MatrixFile
 from rdn.io.tables.columns import with_numbers
-from rdn.io.tables.sample_sheet import read_sheet, sheet_for
+from rdn.io.tables.sample_sheet import load_sheet, sheet_for
 
 EXPRESSION = "expression.tsv"
 _BY_GENE = "gene_"
@@ -24,7 +22,6 @@ EXPRESSION_FILES = [
 ]
 _CLEANED = ("cleaned_samples.tsv", "cleaned_genes.tsv")
 _LAYERS = ("stderr", "detection", "signal", "signal_stderr")
-_Value = TypeVar("_Value")
 
 
 def with_companions(
@@ -49,7 +46,7 @@ def with_companions(
         return pd.DataFrame(index=matrix.values.columns)
 
     def probesets(file: Path) -> pd.DataFrame:
-        sheet = read_sheet(file)
+        sheet = load_sheet(file)
         if is_by_gene:
             chosen = sheet[sheet["represents_gene"].str.lower() == "true"]
             names = chosen["symbol"].where(chosen["symbol"] != "", chosen["entrez"])
@@ -69,15 +66,13 @@ def with_companions(
     names = [name for name in _LAYERS if path.with_name(f"{name}.tsv").is_file()]
     record = run.read_bytes() if (run := path.with_name("run.json")).is_file() else b""
     return replace(
-        matrix,
+        with_record(matrix, record),
         sample_info=pd.concat([matrix.sample_info, sheet, qc.apply(with_numbers)], axis=1),
         row_info=matrix.row_info if genes.columns.empty else genes,
         notes=tuple(notes),
         is_result=not qc.columns.empty,
-        class_column=recorded(record, str, "class_column"),
         qc_columns=tuple(qc.columns),
         layers={name: partial(layer, name) for name in names},
-        ceiling=recorded(record, float, "signal", "ceiling"),
     )
 
 
@@ -86,9 +81,11 @@ def _is_part(part: pd.DataFrame, whole: pd.DataFrame) -> bool:
     return np.allclose(part, same, rtol=0, atol=0.001, equal_nan=True)
 
 
-def recorded(record: str | bytes, kind: type[_Value], *keys: str) -> _Value | None:
-    """The value under these keys in a run's record, if it has one of that kind."""
-    with suppress(ValueError, KeyError, TypeError):
-        if isinstance(found := reduce(getitem, keys, json.loads(record)), kind):
-            return found
-    return None
+def with_record(matrix: MatrixFile, record: str | bytes) -> MatrixFile:
+    """With the class column and the ceiling, if the text of a run's record states them."""
+    with suppress(ValueError, AttributeError, TypeError):
+        stated = json.loads(record)
+        column, ceiling = stated.get("class_column"), (stated.get("signal") or {}).get("ceiling")
+        ceiling = None if ceiling is None else float(ceiling)
+        return replace(matrix, class_column=column and str(column), ceiling=ceiling)
+    return matrix

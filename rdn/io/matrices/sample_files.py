@@ -13,9 +13,9 @@ from rdn.io.matrices.classes import BARCODE
 from rdn.io.matrices.contents import MatrixFile
 from rdn.io.tables.header import is_corner
 from rdn.io.tables.numbers import NUMBER
-from rdn.io.tables.read import Table, parse_table
+from rdn.io.tables.read import parse_table
 from rdn.io.tables.rows import Row
-from rdn.io.tables.sample_sheet import read_sheet
+from rdn.io.tables.sample_sheet import load_sheet
 
 # The tools' files of values, genes before transcripts. Their folders hold much else.
 _TOOL_FILES = [
@@ -132,7 +132,9 @@ def read_files(files: list[Path], folder: Path, ids: dict[str, str]) -> MatrixFi
             count = len(aliquots[name])
             sample = samples[name if count == 1 else f"{name}_{count}"] = _read_values(data, genes)
             genes = sample.index
-    notes = _check_aliquots(aliquots, set(ids.values()))
+    notes = []
+    if twice := listed(_check_aliquots(aliquots, set(ids.values()))):
+        notes.append(f"These samples have several aliquots, which are kept and numbered: {twice}.")
     (first_name, first), *others = samples.items()
     for name, sample in others:
         if not sample.index.equals(first.index) and set(sample.index) != set(first.index):
@@ -142,12 +144,12 @@ def read_files(files: list[Path], folder: Path, ids: dict[str, str]) -> MatrixFi
     column = first.columns[0]
     if first.shape[1] > 1:
         column = _strand(list(samples.values()))
-        notes += (f"Of STAR's three columns, the counts are the {column} ones.",)
+        notes.append(f"Of STAR's three columns, the counts are the {column} ones.")
     elif column:
-        notes += (f"The values are each file's {column}.",)
+        notes.append(f"The values are each file's {column}.")
     kinds = dict.fromkeys((*_COUNT_COLUMNS, *_STRANDS), "counts") | {"tpm": "linear"}
     values = pd.DataFrame({name: each[column] for name, each in samples.items()}, first.index)
-    return MatrixFile(values, notes=notes, kind=kinds.get(column.lower()))
+    return MatrixFile(values, notes=tuple(notes), kind=kinds.get(column.lower()))
 
 
 def _sample_names(files: list[Path]) -> list[str]:
@@ -179,34 +181,24 @@ def _strand(samples: list[pd.DataFrame]) -> str:
     return chosen.pop() if len(chosen) == 1 else _STRANDS[0]
 
 
-def _check_aliquots(files: dict[str, list[Path]], ids: set[str]) -> tuple[str, ...]:
-    """A few samples were measured twice; the GDC lists both aliquots under one Sample ID."""
+def _check_aliquots(files: dict[str, list[Path]], ids: set[str]) -> list[str]:
+    """The samples that were measured twice; the GDC lists both aliquots under one Sample ID."""
     repeated = {name: paths for name, paths in files.items() if len(paths) > 1}
     for name, paths in repeated.items():
-        kinds = {_kind(path) for path in paths}
         is_id = name in ids or BARCODE.search(name)
-        if len(kinds) > 1 or len(repeated) == len(files) or not is_id:
-            raise InputError(
-                f"{paths[1].name} is a second file for {name}; keep one kind of file per sample"
-            )
-    if not repeated:
-        return ()
-    return (
-        "These samples have several aliquots, which are all kept; the later ones' names end in "
-        f"_2, _3 and so on: {listed(list(repeated))}.",
-    )
+        if len(set(map(_kind, paths))) > 1 or len(repeated) == len(files) or not is_id:
+            raise InputError(f"{paths[1].name} is a second file for {name}; keep one kind of file")
+    return list(repeated)
 
 
 def _kind(path: Path) -> tuple[str, ...]:
     """What a file's name says that it holds, as in ``<identifier>.htseq.counts``."""
-    return tuple(
-        part for part in _ENDINGS.sub("", path.name).split(".")[1:] if not re.search(r"\d", part)
-    )
+    return tuple(re.findall(r"\.([^.\d]*)(?=\.|$)", _ENDINGS.sub("", path.name)))
 
 
 def _read_file_map(path: Path) -> dict[str, dict[str, str]]:
     """What a GDC sample sheet, or TCGA's FILE_SAMPLE_MAP, says of each file's sample."""
-    sheet = read_sheet(path).reset_index()
+    sheet = load_sheet(path).reset_index()
     keys = {"filename": "File Name", "sampleid": "Sample ID", "barcodes": "Sample ID"}
     sheet = sheet.rename(columns=lambda name: keys.get(re.sub(r"[\W_]", "", name.lower()), name))
     if not {"File Name", "Sample ID"} <= set(sheet.columns):
@@ -221,7 +213,7 @@ def _read_values(data: bytes, usual_genes: "pd.Index[str]") -> pd.DataFrame:
 
     Files with the `usual_genes` share that index, since names take far more memory than values.
     """
-    table = _parse(data)
+    table = parse_table(data, find_header=_last_row_of_words)
     names = [name.lower() for name in table.header]
     numeric = [index for index in range(1, len(names)) if not table.holds_text(index)]
     genes = table.column(0)
@@ -242,10 +234,7 @@ def _read_values(data: bytes, usual_genes: "pd.Index[str]") -> pd.DataFrame:
     return values
 
 
-def _parse(data: bytes) -> Table:
-    def last_row_of_words(rows: list[Row]) -> int:
-        """Many of these files have no header."""
-        numeric = (any(NUMBER.fullmatch(cell) or cell == "NA" for cell in row[1:]) for row in rows)
-        return next((index for index, found in enumerate(numeric) if found), 1) - 1
-
-    return parse_table(data, find_header=last_row_of_words)
+def _last_row_of_words(rows: list[Row]) -> int:
+    """Many of these files have no header."""
+    numeric = (any(NUMBER.fullmatch(cell) or cell == "NA" for cell in row[1:]) for row in rows)
+    return next((index for index, found in enumerate(numeric) if found), 1) - 1

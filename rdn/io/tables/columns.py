@@ -107,26 +107,29 @@ def with_numbers(column: Column) -> Column:
 
 def check_numbers(column: Column, remedy: str) -> None:
     """Refuse a measurement that a few cells would turn into a label for each of its values."""
-    if _is_spoilt_measurement(labels := labels_of(column)):
-        amounts, strays = _amounts(labels)
-        raise InputError(
-            f"{_with_strays(column, strays, amounts)}. Correct or empty those cells; "
-            f"if all are labels, {remedy}."
-        )
+    fault, is_measurement = _strays(column)
+    if is_measurement:
+        raise InputError(f"{fault}. Correct or empty those cells; if all are labels, {remedy}.")
 
 
 def without_stray_words(column: Column) -> Column:
     """A typed column, in which a measurement stays numbers although a few cells are words."""
-    if not _is_spoilt_measurement(labels := labels_of(column)):
+    if not _strays(column)[1]:
         return typed_column(column)
+    labels = labels_of(column)
     return pd.Series(labels, column.index, name=column.name).map(_amounts(labels)[0]).astype(float)
 
 
-def _is_spoilt_measurement(labels: list[str]) -> bool:
-    amounts, strays = _amounts(labels)
+def _strays(column: Column) -> tuple[str, bool]:
+    """A sentence on the few cells that spoil a column of numbers, and if it is a measurement."""
+    amounts, strays = _amounts(labels := labels_of(column))
     numbers = sum(label in amounts for label in labels)
-    is_measured = len(amounts) > min(_MOST_STEPS, max(numbers / 2, 2))
-    return is_measured and _are_few(strays, labels, amounts)
+    if not strays or len(amounts) < 2 or 2 * numbers <= sum(map(bool, labels)):
+        return "", False
+    words = [each for each in strays if each not in amounts]
+    fault = "has numbers, but also" if words else "spells a number in several ways:"
+    sentence = f"{column.name} {fault} {listed(list(map(repr, words or strays)), 10)}"
+    return sentence, len(amounts) > min(_MOST_STEPS, max(numbers / 2, 2))
 
 
 def check_punctuation(column: Column) -> None:
@@ -163,11 +166,8 @@ def column_notes(column: Column, *, is_class: bool = False) -> list[str]:
         if len(set(map(_folded, alike))) == 1:
             outcome = "taken as one label"
         notes.append(f"In {column.name!r}, {in_words(alike)} are {outcome}.")
-    amounts, strays = _amounts(labels := labels_of(column))
-    if _are_few(strays, labels, amounts):
-        notes.append(
-            f"{_with_strays(column, strays, amounts)}, so each spelling is a label of its own."
-        )
+    if fault := _strays(column)[0]:
+        notes.append(f"{fault}, so each spelling is a label of its own.")
     return notes
 
 
@@ -187,18 +187,6 @@ def _amounts(labels: list[str]) -> tuple[dict[str, float], list[str]]:
     if len(nones) > 1 and len(amounts) <= min(_MOST_STEPS, sum(k in amounts for k in labels) / 2):
         given.append(nones[0])
     return amounts, [each for each in given if each not in amounts or spellings[amounts[each]] > 1]
-
-
-def _are_few(strays: list[str], labels: list[str], amounts: dict[str, float]) -> bool:
-    """Whether there are strays, in a column that is mostly numbers."""
-    numbers = sum(label in amounts for label in labels)
-    return bool(strays) and len(amounts) > 1 and 2 * numbers > sum(map(bool, labels))
-
-
-def _with_strays(column: Column, strays: list[str], amounts: dict[str, float]) -> str:
-    if words := [repr(each) for each in strays if each not in amounts]:
-        return f"{column.name} has numbers, but also {listed(words, 10)}"
-    return f"{column.name} spells a number in several ways: {listed(list(map(repr, strays)), 10)}"
 
 
 def _folded(label: str) -> str:

@@ -35,7 +35,7 @@ def locate_header(head: list[Numbered], separator: str) -> tuple[int, Row]:
     # A header may leave the corner empty; a title is a cell or two.
     place = next(n for n, count in enumerate(filled) if count >= max(width - 1, min(width, 2)))
     above = head[place - 1][1] if place and not rows[place - 1][0].startswith("# ") else ()
-    text = separator.join(above).strip(separator)
+    text = separator.join(above).strip(separator).replace("\n", " ")
     full = max(width, len(_without_margin(rows[place])))
     cells = _split_otherwise(text, separator, full)
     if width == 2 and (short := _header_of_one_cell(rows, place)) is not None:

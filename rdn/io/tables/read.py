@@ -55,6 +55,10 @@ class Table:
         numbered = enumerate(self.columns[index], start)
         return all(cell.as_py() == str(number) for number, cell in numbered)
 
+    def without_row_numbers(self) -> "Table":
+        is_numbered = not self.header[0] and len(self.header) > 1 and self.numbers_its_rows()
+        return Table(self.header[is_numbered:], self.columns[is_numbered:], self.lines)
+
     def holds_text(self, index: int) -> bool:
         """Whether a column has words, as annotations do, with at most a number here and there."""
         column = self.columns[index]

@@ -69,11 +69,6 @@ def find_names(names: Sequence[str], listed: Sequence[str]) -> list[list[int]]:
     return _search(names, listed)[0]
 
 
-def pair_names(names: Sequence[str], listed: Sequence[str]) -> list[int]:
-    """The one place in `listed` of each of `names`, or -1."""
-    return [found[0] if len(found) == 1 else -1 for found in find_names(names, listed)]
-
-
 def name_finder(listed: Sequence[str]) -> Callable[[str], list[int]]:
     """As `find_names`, for one name at a time."""
     return lambda name: find_names([name], listed)[0]

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from rdn.errors import InputError, blaming
-from rdn.io.files import as_paths
+from rdn.io.files import as_paths, read_bytes
 from rdn.io.tables.columns import Column, column_notes, labels_of, shown
 from rdn.io.tables.header import NO_HEADER, surety_of_names
 from rdn.io.tables.numbers import from_texts
-from rdn.io.tables.read import Table, read_table
+from rdn.io.tables.read import Table, parse_table
 from rdn.io.tables.sample_names import closeness, find_names
 from rdn.paths import StrPath
 
@@ -26,29 +26,25 @@ _OF_A_FILE = re.compile(r"^(file|fastq|fq\d|md5|lane$|unit$|run$)")
 _LISTED = 10
 
 
-def read_sheet(path: StrPath, *, numbers: Collection[str] = ()) -> pd.DataFrame:
+def load_sheet(samples: StrPath | pd.DataFrame, *, numbers: Collection[str] = ()) -> pd.DataFrame:
     """A row per array, named by its ``array``, ``sample`` or ``file`` column, or else its first.
 
     Columns are text, but for those named in `numbers`, which get their spelling from there.
     """
-    table = read_table(path)
-    with blaming(path):
-        return _as_sheet(table, numbers)
-
-
-def load_sheet(samples: StrPath | pd.DataFrame, *, numbers: Collection[str] = ()) -> pd.DataFrame:
-    """A data frame gives what the file written from it would."""
-    if not isinstance(samples, pd.DataFrame | pd.Series):
-        return read_sheet(as_paths(samples)[0], numbers=numbers)
-    frame = pd.DataFrame(samples).reset_index(
-        names=[name or "" for name in samples.index.names], allow_duplicates=True
-    )
-    columns = [from_texts(list(map(shown, column.array))) for _, column in frame.items()]
-    header = tuple(str(name).strip() for name in frame.columns)
     with blaming_sheet(samples):
-        if frame.empty:
+        if not isinstance(samples, pd.DataFrame | pd.Series):
+            return _as_sheet(parse_table(read_bytes(as_paths(samples)[0])), numbers)
+        if not len(samples):
             raise InputError("has no rows")
-        return _as_sheet(Table(header, columns, np.arange(len(frame)) + 2), numbers)
+        levels = [name or "" for name in samples.index.names]
+        frame = pd.DataFrame(samples).reset_index(names=levels, allow_duplicates=True)
+        return _as_sheet(as_table(frame), numbers)
+
+
+def as_table(frame: pd.DataFrame) -> Table:
+    """What the file written from a data frame's columns would give."""
+    columns = [from_texts(list(map(shown, column.array))) for _, column in frame.items()]
+    return Table(tuple(str(name).strip() for name in frame), columns, np.arange(len(frame)) + 2)
 
 
 def _as_sheet(table: Table, numbers: Collection[str]) -> pd.DataFrame:
@@ -59,7 +55,9 @@ def _as_sheet(table: Table, numbers: Collection[str]) -> pd.DataFrame:
     has_row_names = not header[first] and not table.numbers_its_rows(first)
     named = (header.index(name) for name in _NAME_COLUMNS if name in header)
     key = first if has_row_names else next(named, first)
-    names = respell(table.header, numbers)
+    # R makes X1521_at of 1521_at.
+    spellings = {re.sub(r"^(?=[\d_])", "X", re.sub(r"[^\w.]", ".", each)): each for each in numbers}
+    names = [name if name in numbers else spellings.get(name, name) for name in table.header]
     others = [index for index in used if header[index] and index != key]
     numeric = [index for index in others if names[index] in numbers]
     check_unique([names[index] for index in numeric], "column")
@@ -76,12 +74,6 @@ def _as_sheet(table: Table, numbers: Collection[str]) -> pd.DataFrame:
     }
     columns = {labels[i]: parsed[i] if i in parsed else table.column(i) for i in sorted(labels)}
     return pd.DataFrame(columns, index=pd.Index(table.column(key), name=table.header[key]))
-
-
-def respell(names: Iterable[str], known: Collection[str]) -> list[str]:
-    """Undo what R does to column names, as in X1521_at, where that gives one of `known`."""
-    spellings = {re.sub(r"^(?=[\d_])", "X", re.sub(r"[^\w.]", ".", each)): each for each in known}
-    return [name if name in known else spellings.get(name, name) for name in names]
 
 
 def blaming_sheet(
@@ -128,9 +120,8 @@ def match_arrays(names: Iterable[str], sheet: pd.DataFrame) -> pd.DataFrame:
         if in_either > in_rows > 0:
             raise InputError(NO_HEADER)
     sheet, listed = _once_each(sheet, listed)
-    return sheet.iloc[match_names(names, listed, ". Add their rows, or --exclude them.")].set_axis(
-        names
-    )
+    rows = match_names(names, listed, ". Add their rows, or --exclude them.")
+    return sheet.iloc[rows].set_axis(names)
 
 
 def _once_each(sheet: pd.DataFrame, listed: list[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -148,22 +139,19 @@ def _once_each(sheet: pd.DataFrame, listed: list[str]) -> tuple[pd.DataFrame, li
 
 def match_names(names: list[str], listed: list[str], remedy: str = "") -> list[int]:
     """The one place in `listed` of each of `names`."""
-    rows: list[int] = []
-    problems: list[str] = []
-    for name, found in zip(names, find_names(names, listed), strict=True):
-        if len(found) == 1:
-            rows += found
-        elif len(problems) >= _LISTED:
-            continue
-        elif found:
-            problems.append(f"{name} could be any of {', '.join(listed[row] for row in found)}")
+    found = find_names(names, listed)
+    failed = [(name, rows) for name, rows in zip(names, found, strict=True) if len(rows) != 1]
+    problems = []
+    for name, rows in failed[:_LISTED]:
+        if rows:
+            problems.append(f"{name} could be any of {', '.join(listed[row] for row in rows)}")
         else:
             nearest = difflib.get_close_matches(name, listed, 1, 0)
             problems.append(f"has no row for array {name}; the nearest is {''.join(nearest)}")
-    if problems:
-        count = f"{len(names) - len(rows)} of {len(names)} do not match"
+    if failed:
+        count = f"{len(failed)} of {len(names)} do not match"
         raise InputError("\n  ".join([*problems, count + remedy]))
-    return rows
+    return [row for (row,) in found]
 
 
 def column_named(sheet: pd.DataFrame, name: str) -> "Column | None":

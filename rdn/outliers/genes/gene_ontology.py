@@ -13,7 +13,7 @@ from rdn.arrays import Floats
 from rdn.cache import cached
 from rdn.errors import InputError, blaming, check_choice
 from rdn.io.files import checksum
-from rdn.io.genes.ontology import OntologyTerm, read_gaf, read_obo
+from rdn.io.genes.ontology import read_gaf, read_obo
 from rdn.paths import StrPath
 
 BRANCHES = {"bp": "biological_process", "mf": "molecular_function", "cc": "cellular_component"}
@@ -62,13 +62,14 @@ def load_ontology(
 
 
 def _compile(obo: StrPath, gaf: StrPath, branch: str, electronic: bool) -> dict[str, Any]:
-    terms = {key: term for key, term in read_obo(obo).items() if term.namespace == BRANCHES[branch]}
+    graph = read_obo(obo)
+    terms = {k: v for k, v in graph.nodes.items() if v.get("namespace") == BRANCHES[branch]}
     index = {key: number for number, key in enumerate(terms)}
     try:
-        ancestors = _s_values(terms, index)
+        ancestors = _s_values(graph, index)
     except RecursionError:
         raise InputError(f"{obo}: has a term that is its own parent; use go-basic.obo") from None
-    index |= {other: index[key] for key, term in terms.items() for other in term.other_ids}
+    index |= {other: index[key] for key in terms for other in terms[key].get("alt_id", ())}
 
     lines = read_gaf(gaf)
     lines = lines[lines.term.isin(index.keys()) & (electronic | (lines.evidence != "IEA"))]
@@ -81,20 +82,21 @@ def _compile(obo: StrPath, gaf: StrPath, branch: str, electronic: bool) -> dict[
         "ancestors": np.array([term for each in ancestors for term in each]),
         "s_values": np.array([value for each in ancestors for value in each.values()]),
         "annotations": np.array([gene, lines.term.map(index)]),
-        "titles": [f"{term.name} ({key})" for key, term in terms.items()],
+        "titles": [f"{term.get('name', '')} ({key})" for key, term in terms.items()],
         "names": names | {symbol: number for number, symbol in enumerate(symbols)},
     }
 
 
-def _s_values(terms: dict[str, OntologyTerm], index: dict[str, int]) -> list[dict[int, float]]:
+def _s_values(graph: Any, index: dict[str, int]) -> list[dict[int, float]]:
     """For each term and ancestor: the largest product of edge weights on a path between them."""
 
     @cache
     def of_term(key: str) -> dict[int, float]:
         own = {index[key]: 1.0}
-        for parent, relation in terms[key].parents:
-            for ancestor, value in of_term(parent).items() if parent in terms else ():
+        for _, parent, relation in graph.out_edges(key, keys=True):
+            is_parent = parent in index and relation in _WANG_WEIGHTS
+            for ancestor, value in of_term(parent).items() if is_parent else ():
                 own[ancestor] = max(own.get(ancestor, 0), _WANG_WEIGHTS[relation] * value)
         return own
 
-    return list(map(of_term, terms))
+    return list(map(of_term, index))

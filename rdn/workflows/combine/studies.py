@@ -16,7 +16,7 @@ from rdn.errors import InputError, blaming, listed, option
 from rdn.io.files import read_bytes
 from rdn.io.output_records import NORMALIZATION, QC, OutputRecord, read_record
 from rdn.io.tables.read import parse_table
-from rdn.io.tables.sample_sheet import read_sheet
+from rdn.io.tables.sample_sheet import load_sheet
 from rdn.structure.fingerprints import read_fingerprints
 
 RECORD, TABLE = "compare.json", "compare.tsv"
@@ -51,7 +51,7 @@ class ComparedStudy:
         found: dict[str, str] = {}
         for run in self._runs:
             with suppress(InputError, KeyError):
-                found |= dict(read_sheet(run.path.with_name(QC))["scan_date"])
+                found |= dict(load_sheet(run.path.with_name(QC))["scan_date"])
         return np.array([found.get(name, "") for name in self.fingerprints.columns])
 
 
