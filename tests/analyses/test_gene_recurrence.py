@@ -343,3 +343,14 @@ def test_another_tissue_adds_no_outlier_genes():
     assert rdn.outlier_genes(matrix).gene.tolist() == ["g7"]
     found = rdn.outlier_genes(matrix.join(other))
     assert found[["gene", "class"]].to_numpy().tolist() == [["g7", "group 1"]]
+
+
+def test_two_large_sorts_that_lie_close_keep_their_own_variances():
+    rng, sort = np.random.default_rng(0), np.repeat([0, 1], [40, 20])
+    spreads, shifts = 0.2 * rng.lognormal(0, 0.3, (3000, 2)), rng.normal(0, 0.42, (3000, 1))
+    values = rng.normal(rng.normal(8, 2, (3000, 1)) + shifts * sort, spreads[:, sort])
+    values[:30, [1, 5]] += 7 * spreads[:30, :1]
+    found = rdn.outlier_genes(pd.DataFrame(values).rename(columns="s{}".format), data="log")
+    assert set(found["class"]) <= {"group 1", "group 2"}
+    assert found.row[found.row <= 30].nunique() >= 27
+    assert found.row[found.row > 30].nunique() <= 3
