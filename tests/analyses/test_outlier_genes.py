@@ -138,3 +138,13 @@ def test_classes_too_small_to_test():
     matrix, sheet = sds(3)
     with pytest.raises(InputError, match="at least 4 samples"):
         rdn.outlier_genes(matrix.iloc[:, 47:53], samples=sheet, barghash=True)
+
+
+def test_another_tissue_s_lone_values_hide_no_outlier_gene():
+    rng = np.random.default_rng(0)
+    own, other = (rng.normal(8, 1.5, (3000, 1)) + rng.normal(0, 0.1, (3000, n)) for n in (16, 6))
+    own[:10, :2] += 1.2
+    other[np.arange(100, 700), rng.integers(6, size=600)] += 3
+    for values in (own, np.hstack([own, other])):
+        found = rdn.outlier_genes(pd.DataFrame(values).add_prefix("s").rename("g{}".format))
+        assert sorted(found.row) == list(range(1, 11))

@@ -11,7 +11,7 @@ from rdn.errors import InputError, in_words, listed
 from rdn.false_discovery import benjamini_hochberg
 from rdn.normalization.quality.findings import Severity, StudyFinding
 from rdn.options.genes import BarghashTests
-from rdn.outliers.genes.recurrence import NAMING_P, find_recurrences
+from rdn.outliers.genes.recurrence import NAMING_P, Recurrences, find_recurrences
 from rdn.outliers.genes.table import Listed
 from rdn.outliers.shared_states import STRONG, find_shared_states
 from rdn.sorted_rows import MIN_VALUES
@@ -23,15 +23,15 @@ MARKERS = "marker_genes.tsv"
 _DETECTION_P = 0.05
 # So many genes can be off in the same samples and still be listed, as those of a sex chromosome.
 _MOST_LISTED = 60
+_ENOUGH_ALONE, _FEWEST = 10, 5  # samples: of a tissue that is searched by itself, and of any search
 
 
 def by_recurrence(
     data: Dataset, structure: Structure, fdr: float, workers: Workers
 ) -> tuple[Listed, Ints, list[StudyFinding]]:
     """The genes to tabulate; the rows among them that only mark some samples; and the findings."""
-    cells, detection = _cells(data, structure), data.layer("detection")
-    detected = None if detection is None else detection.T < _DETECTION_P
-    found = find_recurrences(data.values.T, cells, data.kind, detected=detected, workers=workers)
+    cells = _cells(data, structure)
+    found = _in_each_tissue(data, cells, structure.groups, workers)
     data.notes.explain(
         f"Tested {np.isfinite(found.p).sum():,} of {len(found.p):,} genes for outlying values, at "
         f"a false discovery rate of {fdr:g}. Undetected and nearly constant genes are not tested."
@@ -53,6 +53,27 @@ def by_recurrence(
     rows = np.flatnonzero((adjusted <= fdr) | is_marker)
     columns = {"test": "recurrence", "pValue": found.p[rows], "padjust": adjusted[rows]}
     return Listed(cells, rows, found.outlying[rows], columns), np.flatnonzero(is_marker), findings
+
+
+def _in_each_tissue(
+    data: Dataset, cells: list[Ints], groups: Ints, workers: Workers
+) -> Recurrences:
+    """Another tissue has noise and far values of its own, which must not hide those of this one."""
+    detection = data.layer("detection")
+    detected = None if detection is None else detection.T < _DETECTION_P
+    members = groups[np.concatenate(cells)]
+    tissues = np.where((groups[:, None] == members).sum(axis=1) >= _ENOUGH_ALONE, groups, -1)
+    if np.sum(tissues[np.concatenate(cells)] < 0) < _FEWEST:  # So few join the largest tissue.
+        tissues = tissues.clip(0)
+    parts = [[cell for cell in cells if tissues[cell[0]] == each] for each in set(tissues)]
+    searches = [
+        find_recurrences(data.values.T, each, data.kind, detected=detected, workers=workers)
+        for each in filter(None, parts)
+    ]
+    p = np.array([each.p for each in searches])
+    least = np.fmin.reduce(p)
+    named = [each.outlying & (each.p <= np.fmax(least, NAMING_P))[:, None] for each in searches]
+    return Recurrences(np.any(named, axis=0), np.minimum(least * np.isfinite(p).sum(axis=0), 1))
 
 
 def _finding(data: Dataset, samples: Ints, genes: Ints) -> StudyFinding:
