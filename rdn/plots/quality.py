@@ -6,7 +6,7 @@ import numpy as np
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Bools, Floats, Ints
-from rdn.normalization.quality.measures import MEASURES
+from rdn.normalization.quality.measures import LIMITS, MEASURES
 from rdn.plots.colours import BLUE_TO_RED, INK, gravity
 from rdn.plots.description import Axis, Image, Plot, Series, sample_axis
 from rdn.plots.parts import has_verdicts
@@ -25,10 +25,19 @@ def measures(result: AnnotatedMatrix) -> list[str]:
     return sorted(names, key=lambda name: MEASURES[name].limit is None)
 
 
+def qc_limits(result: AnnotatedMatrix) -> dict[str, Floats]:
+    """The low and high limit of each measure that has one, with NaN where a side is open."""
+    return {
+        name: np.where([limit.side == "below", limit.side == "above"], limit.value, np.nan)
+        for name, limit in LIMITS.items()
+        if name in result.obs
+    }
+
+
 def measure(result: AnnotatedMatrix, name: str) -> Plot:
     arrays = np.arange(result.n_obs)
     series = [Series("dots", arrays, result.obs[name].to_numpy(float), arrays)]
-    low, high = result.uns.get("qc_limits", {}).get(name, (np.nan, np.nan))
+    low, high = result.uns.get("qc_limits", qc_limits(result)).get(name, (np.nan, np.nan))
     levels = {f"{name} low": float(low), f"{name} high": float(high)}
     return Plot(sample_axis(arrays, "Arrays"), Axis(MEASURES[name].label), series, levels=levels)
 

@@ -81,6 +81,12 @@ def test_figures_need_no_pyplot_and_the_page_no_matplotlib():
     assert done.stdout.split() == ["set()", "False"]
 
 
+def test_a_measure_has_the_limit_of_the_run_in_any_result(full_result):
+    later = rdn.outlier_samples(full_result, figures=False)
+    (line,) = figures.measure(later, "signal_to_background").axes[0].lines
+    assert line.get_ydata()[0] == full_result.uns["qc_limits"]["signal_to_background"][0]
+
+
 def test_curves_hold_the_stored_values_on_one_scale(full_result):
     before, after = figures.gc_bias(full_result, colour="class").axes
     assert before.get_ylim() == after.get_ylim()

@@ -8,9 +8,9 @@ import pandas as pd
 from rdn.annotated import AnnotatedMatrix
 from rdn.errors import InputError
 from rdn.evaluation.latin_squares import recognize_design
-from rdn.normalization.quality.measures import LIMITS
 from rdn.normalization.quality.raw_scan import CONTROLS, sets_named
 from rdn.normalization.quality.residuals import AXES
+from rdn.plots.quality import qc_limits
 from rdn.study.result import Result
 
 _PROBES_SHOWN = 3000
@@ -19,11 +19,7 @@ _PROBES_SHOWN = 3000
 def add_array_evidence(annotated: AnnotatedMatrix, result: Result) -> None:
     model = result.fit.model
     annotated.uns["axes"] = dict(AXES)
-    annotated.uns["qc_limits"] = {
-        name: np.where([limit.side == "below", limit.side == "above"], limit.value, np.nan)
-        for name, limit in LIMITS.items()
-        if name in result.qc
-    }
+    annotated.uns["qc_limits"] = qc_limits(annotated)
     if result.fit.lowest is not None:
         shown = np.flatnonzero(model.chip.has_sequence)
         shown = shown[:: max(len(shown) // _PROBES_SHOWN, 1)]
