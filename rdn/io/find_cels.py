@@ -20,7 +20,6 @@ from rdn.io.files import decompressing, list_folder, room_to_unpack, unpack
 
 CEL_SUFFIX = re.compile(r"\.cel(\.(gz|zip|bz2|xz))?$", re.IGNORECASE)
 ARCHIVE_SUFFIX = re.compile(r"\.(tar|tgz|tar\.(gz|bz2|xz)|zip)$", re.IGNORECASE)
-_MAX_NESTING = 2
 
 
 class Found(NamedTuple):
@@ -59,10 +58,8 @@ def find_cels(paths: Iterable[Path], work_folder: Callable[[], Path] | None = No
 
 
 def _is_named_archive(path: Path) -> bool:
-    if CEL_SUFFIX.search(path.name):
-        return False
     with suppress(InputError, OSError):  # Reading it as a CEL file will tell the fault.
-        return is_archive(path)
+        return not CEL_SUFFIX.search(path.name) and is_archive(path)
     return False
 
 
@@ -74,39 +71,38 @@ class _CelFinder:
 
     def look_through(self, folder: Path) -> list[Stored]:
         """Beside loose CEL files, an archive is a backup or a set of rejects, and is not opened."""
-        files = [Stored(path, path) for path in list_folder(folder)]
-        found = [f for f in files if is_cel_file(f.path)]
-        others = sorted({file.path for file in files} - {file.path for file in found})
-        archives = [] if found else [path for path in others if ARCHIVE_SUFFIX.search(path.name)]
-        self.ignored += [path for path in others if path not in archives]
-        return found + [each for path in archives for each in self.look_into(path, path)]
+        files = list_folder(folder)
+        cels = {path: Stored(path, path) for path in files if is_cel_file(path)}
+        archives = [] if cels else [path for path in files if ARCHIVE_SUFFIX.search(path.name)]
+        self.ignored += sorted(set(files).difference(cels, archives))
+        return [*cels.values(), *(each for path in archives for each in self.look_into(path, path))]
 
-    def look_into(self, label: Path, path: Path, depth: int = 1) -> Iterator[Stored]:
-        cels, nested = [], []
-        if depth == 1:  # Archives inside it share its allowance.
+    def look_into(self, label: Path, path: Path) -> Iterator[Stored]:
+        """An archive inside another is a copy, known by its `label`, and is the last level."""
+        has_cels, nested = False, []
+        if label == path:  # Archives inside it share its allowance.
             self._room = room_to_unpack(path.stat().st_size)
         with blaming(label), decompressing():
             for name, content, offset, size in members(path):
-                start = content.read(HEAD_BYTES)
-                inner = label / name
+                start, inner = content.read(HEAD_BYTES), label / name
                 if _is_cel(inner, partial(unpack, io.BytesIO(start), first=512)):
-                    if offset is not None:
-                        cels.append(Stored(inner, path, offset, size))
+                    has_cels = True
+                    if offset is None:
+                        yield Stored(inner, self._copy(start, content))
                     else:
-                        cels.append(Stored(inner, self._copy(start, content)))
-                    yield cels[-1]
-                elif ARCHIVE_SUFFIX.search(name.name) and depth < _MAX_NESTING:
+                        yield Stored(inner, path, offset, size)
+                elif ARCHIVE_SUFFIX.search(name.name) and label == path:
                     nested.append((inner, self._copy(start, content)))
                 else:
                     self.ignored.append(inner)
         for inner, copy in nested:
             found: list[Stored] = []
             try:
-                found.extend(self.look_into(inner, copy, depth + 1))
+                found.extend(self.look_into(inner, copy))
             except InputError:
                 if self._room < 0:
                     raise
-                if cels and not found:  # Another platform's data, as in a SuperSeries.
+                if has_cels and not found:  # Another platform's data, as in a SuperSeries.
                     self.ignored.append(inner)
                 else:  # Reported with the bad files, which --skip-bad can pass.
                     found = [Stored(inner, copy)]

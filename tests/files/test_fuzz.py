@@ -364,6 +364,7 @@ def test_a_pgf_is_the_same_in_pieces(tmp_path, monkeypatch):
     packages.write_library(tmp_path, simulate_chip(40, 40, probes_per_set=6))
     whole = vars(pgf.read_pgf(tmp_path / "chip.pgf"))
     monkeypatch.setattr(pgf, "_PIECE", 7)
+    monkeypatch.setattr(pgf, "_SCAN", 500)
     np.testing.assert_equal(vars(pgf.read_pgf(tmp_path / "chip.pgf")), whole)
 
 

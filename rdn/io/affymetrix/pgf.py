@@ -31,6 +31,7 @@ from rdn.io.tables.numbers import arrow_copy
 _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?:#[^\n]*|\r?)\n)*+")
 _MAX_LINES = 2**25  # An Exon ST array's PGF has 12 million.
 _MAX_LISTED = 100  # columns, or names of the chip
+_SCAN = 2**22  # bytes that are looked through at once
 _PIECE = 2**17  # lines that are parsed at once, which takes several times their size
 
 
@@ -77,7 +78,7 @@ def _opened(path: Path, expected: Format) -> Iterator[tuple[dict[str, list[str]]
         detect_format(data, expected=(expected,))
         if b"\n" not in data:
             data = data.replace(b"\r", b"\n")
-        if np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) > _MAX_LINES:
+        if sum(map(np.count_nonzero, _breaks(data))) > _MAX_LINES:
             raise InputError(f"has more than the limit of {_MAX_LINES:,} lines")
         preamble = next(_PREAMBLE.finditer(data, 0, MAX_HEADER))[0]
         headers = defaultdict(list)
@@ -94,6 +95,12 @@ def _opened(path: Path, expected: Format) -> Iterator[tuple[dict[str, list[str]]
             raise InputError(f"truncated or corrupt ({str(error)[:200]!a})") from None
 
 
+def _breaks(data: bytes | memoryview) -> Iterator[Bools]:
+    """Which bytes end a line, a stretch at a time."""
+    text = np.frombuffer(data, np.uint8)
+    return (text[block] == ord("\n") for block in blocks(len(text), _SCAN))
+
+
 def _table(body: memoryview, header: list[str], types: dict[str, Any]) -> pa.Table:
     """The columns in `types`. Without a `header` line to name them, the first line does."""
     if not len(body):
@@ -103,7 +110,7 @@ def _table(body: memoryview, header: list[str], types: dict[str, Any]) -> pa.Tab
         raise InputError(f"has more than the limit of {_MAX_LISTED} columns")
     return csv.read_csv(
         arrow_copy(body),
-        csv.ReadOptions(column_names=names.split("\t") if header else None, block_size=2**22),
+        csv.ReadOptions(column_names=names.split("\t") if header else None, block_size=_SCAN),
         csv.ParseOptions(delimiter="\t", quote_char=False),
         csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[]),
     )
@@ -119,7 +126,8 @@ def read_pgf(path: Path) -> ProbeGroups:
     """A line is a probe set's, or after one tab an atom's, or after two a probe's."""
     with _opened(path, Format.PGF) as (headers, body):
         text = np.frombuffer(body, np.uint8)
-        offsets = np.concatenate([[0], 1 + np.flatnonzero(text[:-1] == ord("\n")), [len(text)]])
+        ends = (_SCAN * n + 1 + np.flatnonzero(at) for n, at in enumerate(_breaks(body[:-1])))
+        offsets = np.concatenate([[0], *ends, [len(text)]])
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(body)]
         lines = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
         is_probe = compute.starts_with(lines, "\t\t").to_numpy(zero_copy_only=False)

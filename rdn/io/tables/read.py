@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from rdn.arrays import Floats, Ints
-from rdn.errors import InputError, blaming
-from rdn.io.files import as_utf8, read_bytes
+from rdn.errors import InputError
+from rdn.io.files import as_utf8
 from rdn.io.tables import numbers as cells
 from rdn.io.tables.header import is_corner, locate_header
 from rdn.io.tables.numbers import NUMBER, Cells
@@ -26,7 +26,6 @@ from rdn.io.tables.rows import (
     workbook_rows,
 )
 from rdn.io.tables.spreadsheet_damage import unguarded
-from rdn.paths import StrPath
 
 
 @dataclass(frozen=True)
@@ -108,11 +107,6 @@ def parse_table(data: bytes, *, find_header: Callable[[list[Row]], int] | None =
     if separator and len(head) == HEAD_ROWS:
         split = _split_regular(data, separator, skip=line, width=len(body[0][1]))
     return _fit_header(header, *(split or _split_rows(chain(body, rows))))
-
-
-def read_table(path: StrPath) -> Table:
-    with blaming(path):
-        return parse_table(read_bytes(path))
 
 
 def _split_rows(numbered: Iterable[Numbered]) -> tuple[list[Cells], Ints, Ints]:

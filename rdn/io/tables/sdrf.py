@@ -5,15 +5,18 @@ from pathlib import Path
 
 import pandas as pd
 
+from rdn.errors import blaming
+from rdn.io.files import read_bytes
 from rdn.io.find_cels import CEL_SUFFIX, array_name
-from rdn.io.tables.read import read_table
+from rdn.io.tables.read import parse_table
 
 _TRAIT = re.compile(r"(?i)(factor ?value|characteristics) ?\[(.*)\]")
 
 
 def read_sdrf(path: Path) -> pd.DataFrame:
     """A row for each CEL file's array: the study's factors, the other traits, and the source."""
-    table = read_table(path)
+    with blaming(path):
+        table = parse_table(read_bytes(path))
     columns = [table.column(index) for index in range(len(table.header))]
     traits = [(n, found) for n, name in enumerate(table.header) if (found := _TRAIT.match(name))]
     about: dict[str, list[str]] = {}
