@@ -3,13 +3,21 @@
 import gc
 import os
 import sys
+from collections import UserDict
+from pkgutil import resolve_name
+from typing import Any
 
 import click
 
-from rdn.cli import arrays, chips, matrices, simulate
 from rdn.errors import InputError
 from rdn.notes import printable
 from rdn.version import __version__
+
+class _Commands(UserDict[str, Any]):
+    """Holds each command's module, and builds only the command that is asked for."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        return resolve_name(f"rdn.cli.{self.data[name]}:{name}")
 
 
 class _InOrderOfUse(click.Group):
@@ -19,11 +27,12 @@ class _InOrderOfUse(click.Group):
 
 @click.group(
     cls=_InOrderOfUse,
-    commands=[
-        *(arrays.run, arrays.normalize, arrays.apply, matrices.compare, matrices.combine),
-        *(matrices.outliers, matrices.evaluate, chips.inspect, chips.chips),
-        *(simulate.simulate, simulate.demo),
-    ],
+    commands=_Commands(
+        dict.fromkeys(("run", "normalize", "apply"), "arrays")
+        | dict.fromkeys(("compare", "combine", "outliers", "evaluate"), "matrices")
+        | dict.fromkeys(("inspect", "chips"), "chips")
+        | dict.fromkeys(("simulate", "demo"), "simulate")
+    ),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="rdn %(version)s")
@@ -33,7 +42,7 @@ def app() -> None:
 
 def main() -> None:
     # Importing numba makes a great many lasting objects, which the collector would keep rescanning.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     # OpenBLAS's idle threads would spin for a tenth of a second, on cores that we need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:

@@ -1,6 +1,7 @@
 """Running independent pieces of work on threads, with progress bars."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
@@ -100,12 +101,10 @@ def keep_freed_memory() -> None:
 
 
 def _progress_bars() -> "Progress | None":
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    if not (console.is_terminal or console.is_jupyter):
+    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
         return None
+    from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
     columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    return Progress(*columns, console=console, redirect_stdout=False)
+    return Progress(*columns, console=Console(stderr=True), redirect_stdout=False)

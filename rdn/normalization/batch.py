@@ -23,6 +23,7 @@ from rdn.normalization.input_checks import (
     check_signal,
     check_type,
     check_vouched_for,
+    coordinate_mistake,
 )
 from rdn.normalization.missing_cells import MissingCells
 from rdn.normalization.plan import SummarySettings
@@ -45,6 +46,7 @@ class ArrayInfo:
     median_intensity: float  # of the perfect-match probes
     agreement: Agreement
     missing: Ints  # the probes in garbled cells
+    table_mistake: str | None  # in the coordinates of a probe table; the first array alone tells
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,7 @@ def _read_all(
                     summarized[:] = summarizers[shape](cel.intensities)
         except InputError as error:
             return str(error)
+        is_witness = chip.rows is None and file is located[0]
         return {
             "sha256": sha256,
             "crc32": isal_zlib.crc32(data),
@@ -171,6 +174,7 @@ def _read_all(
             "median_intensity": median,
             "agreement": agreement,
             "missing": np.flatnonzero(np.isnan(array)).tolist() if cel.garbled else [],
+            "table_mistake": coordinate_mistake(cel.intensities, chip) if is_witness else None,
         }
 
     def read_block(rows: slice) -> PieceResult:

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rdn.errors import InputError, by_cause, listed
-from rdn.io.affymetrix.cel import parse_cel
 from rdn.normalization.batch import Batch, read_batch
-from rdn.normalization.input_checks import coordinate_mistake
 from rdn.normalization.plan import FitPlan
 from rdn.notes import Notes
 from rdn.options.arrays import StudyOptions
@@ -88,9 +86,8 @@ def _tell_of_files(batch: Batch, notes: Notes) -> None:
 
 
 def _check_coordinates(batch: Batch, group: ChipGroup) -> None:
-    chip, first = batch.chip, batch.arrays[0].name
-    cells = parse_cel(group.cels[first].read()[0]).intensities
-    if mistake := coordinate_mistake(cells, chip):
-        raise InputError(f"going by {first}, the probe table {mistake}")
-    if chip.has_position.any() and chip.n_probes < cells.size / 3:
+    chip, first = batch.chip, batch.arrays[0]
+    if first.table_mistake:
+        raise InputError(f"going by {first.name}, the probe table {first.table_mistake}")
+    if chip.has_position.any() and chip.n_probes < np.prod(first.shape) / 3:
         group.notes.warn("The probe table covers under a third of the chip. Is it complete?")
