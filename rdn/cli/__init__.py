@@ -13,6 +13,7 @@ from rdn.errors import InputError
 from rdn.notes import printable
 from rdn.version import __version__
 
+
 class _Commands(UserDict[str, Any]):
     """Holds each command's module, and builds only the command that is asked for."""
 

@@ -81,4 +81,5 @@ def numeral_lines(starts: list[bytes], values: Floats, notation: Notation) -> by
     lines = np.empty(len(values), [("start", names.dtype), cells, ("end", "S1")])
     lines["start"], lines["end"] = names, b"\n"
     lines["cells"][..., 0], lines["cells"][..., 1] = first, second
-    return lines.tobytes().translate(None, b"\0")
+    letters = lines.view(np.uint8)
+    return letters[letters != 0].tobytes()  # `bytes.translate` would keep Python's lock.

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,9 +17,10 @@ from rdn.io.tables.spreadsheet_damage import FORMULA
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_CELLS_AT_ONCE = 2**14
+_CELLS_AT_ONCE = 2**15
 _NEEDS_QUOTES = re.compile(r'[\t\r\n"]')
 _MAY_NEED_CARE = re.compile(r'[\t\r\n"]|\0[\s=@+-]')
+_encoded = methodcaller("encode", "utf-8", "backslashreplace")
 
 
 def _cell(value: object) -> str:
@@ -39,10 +42,6 @@ def _name_cells(names: Sequence[str]) -> Iterator[str]:
 
 def _line(values: Iterable[object]) -> str:
     return "\t".join(map(_cell, values)) + "\n"
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="backslashreplace")
 
 
 def _write(path: Path, header: Iterable[str], lines: Iterable[bytes], preamble: str = "") -> None:
@@ -108,4 +107,4 @@ def _matrix_lines(
     for part in values if isinstance(values, Iterator) else [values]:
         for piece in blocks(len(part), max(_CELLS_AT_ONCE // max(part.shape[1], 1), 1)):
             rows = part[piece]
-            yield numeral_lines([_encoded(next(starts)) for _ in range(len(rows))], rows, notation)
+            yield numeral_lines(list(map(_encoded, islice(starts, len(rows)))), rows, notation)

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from rdn.arrays import Bools, Floats, at_least
 from rdn.chip import Chip
-from rdn.kernels import exact_kernel
 from rdn.normalization.corrections.background import Background
 from rdn.normalization.corrections.stage import Corrected, Corrector, StageInput
 from rdn.normalization.regression.huber import HUBER_K, robust_scale
 from rdn.normalization.regression.lookups import put, take
 from rdn.normalization.regression.set_levels import refine_levels
-from rdn.normalization.regression.simd import logarithms
+from rdn.normalization.regression.simd import capped_squares, log_ratios
+from rdn.normalization.regression.tiles import window_sums
 
 MASK = "damaged_cells"  # The reading that holds an array's mask, packed into bits.
 
@@ -52,14 +52,13 @@ class DamageRepair:
         sample = self._informative[differs := own != usual]
         if not len(sample):
             return array, np.zeros(len(array), np.bool_)
-        limit = np.float32(HUBER_K * robust_scale(logarithms((own / usual)[differs])))
+        limit = np.float32(HUBER_K * robust_scale(log_ratios(own, usual)[differs]))
         levels = np.zeros(len(self._chip.probesets), np.float32)
 
         given = (array, self._rest, self._signal, self._ones)
         expected = self._rest + refine_levels(self._chip.starts, *given, limit, 3, levels)
-        deviations = logarithms(array / expected)
-        deviations /= np.float32(robust_scale(take(deviations, sample)))
-        squares = np.square(deviations).clip(0, _FAR**2)
+        deviations = log_ratios(array, expected)
+        squares = capped_squares(deviations, robust_scale(take(deviations, sample)), _FAR)
         nearby = self._around(squares * self._weights) / self._counts
         damaged = (nearby > _ALL_DAMAGED) | ((nearby > _FAR_ONES_DAMAGED) & (squares == _FAR**2))
         return self._repaired(array, damaged, levels, limit), damaged
@@ -91,12 +90,9 @@ class DamageRepair:
 
     def _around(self, values: Floats) -> Floats:
         """The sum of the box around each probe."""
-        height, width = self._shape
-        image, columns = np.zeros(height * width, np.float32), np.zeros(height * width, np.float32)
-        put(values, self._cells, image)
-        _sum_along(image, np.uint64(width), columns)
-        _sum_along(columns, np.uint64(1), image)
-        return take(image, self._cells)
+        image = np.zeros(self._shape, np.float32)
+        put(values, self._cells, image.ravel())
+        return take(window_sums(image, np.ones(2 * _REACH + 1, np.float32), 1), self._cells)
 
 
 def make_stage(given: StageInput) -> Corrector:
@@ -115,14 +111,3 @@ def unpack(packed: NDArray[np.uint8], probes: slice) -> Bools:
     first, skipped = divmod(probes.start, 8)
     bits = np.unpackbits(packed[..., first : -(-probes.stop // 8)], axis=-1)
     return bits[..., skipped : skipped + probes.stop - probes.start].view(np.bool_)
-
-
-@exact_kernel
-def _sum_along(image: Floats, step: np.uint64, sums: Floats) -> None:
-    """Each cell's sum with those to each side of it, which lie a `step` apart."""
-    margin = np.uint64(_REACH) * step
-    for cell in range(np.uint64(len(image)) - margin - margin):
-        total = image[cell]
-        for shift in range(1, 2 * _REACH + 1):
-            total += image[cell + np.uint64(shift) * step]
-        sums[cell + margin] = total

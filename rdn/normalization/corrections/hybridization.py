@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rdn.arrays import Floats, at_least
+from rdn.arrays import Floats
 from rdn.chip import Chip
+from rdn.kernels import exact_kernel
 from rdn.normalization.corrections.amplification_test import FTest, SequenceTest
 from rdn.normalization.corrections.background import Background
 from rdn.normalization.corrections.stage import Corrected, Corrector, StageInput, root_mean_square
@@ -14,9 +15,10 @@ from rdn.normalization.regression.designs import DenseDesign, ProbeDesign
 from rdn.normalization.regression.huber import fit_huber, inverse_curvature
 from rdn.normalization.regression.intensity_model import IntensityModel, Summand
 from rdn.normalization.regression.sequence_design import SequenceDesign
-from rdn.normalization.regression.simd import logarithms
+from rdn.normalization.regression.simd import log_ratios
 
-_MAX_GAIN = 1024  # Beyond any real array. It keeps the result of a fit that ran away finite.
+# Beyond any real array. It keeps the result of a fit that ran away finite.
+_MAX_GAIN = np.float32(1024)
 
 
 @dataclass(frozen=True)
@@ -84,18 +86,15 @@ class HybridizationCorrection:
     def __call__(self, array: Floats) -> tuple[Floats, HybridizationFit]:
         """The corrected array, and what was found."""
         fit = fit_huber(self._model, array, preconditioner=self._preconditioner, quick=self._quick)
-        prediction = fit.prediction
-        above_optical = array - np.float32(prediction.offset)
-        gain = prediction.factors[1].clip(1 / _MAX_GAIN, _MAX_GAIN)
-        corrected = at_least(above_optical - prediction.parts[0], 0) / gain
-        corrected += self._floor
-        corrected += above_optical.clip(-np.inf, 0)
+        found = fit.prediction
+        optical, nonspecific, gain = np.float32(found.offset), found.parts[0], found.factors[1]
+        corrected = _inverted(array, optical, nonspecific, gain, self._floor)
 
         nonspecific_weights, signal_weights, *rest = self._model.named_weights(fit.parameters)
         slope = test = None
         if self._test:
             slope, test = self._test(fit, rest[0])
-        return at_least(corrected, 1), HybridizationFit(
+        return corrected, HybridizationFit(
             optical_shift=float(fit.parameters[0]),
             nonspecific_weights=nonspecific_weights,
             signal_weights=signal_weights,
@@ -106,6 +105,20 @@ class HybridizationCorrection:
             iterations=fit.iterations,
             converged=fit.converged,
         )
+
+
+@exact_kernel
+def _inverted(
+    array: Floats, optical: np.float32, nonspecific: Floats, gain: Floats, floor: Floats
+) -> Floats:
+    """The array's signal over its `gain`, on the reference's `floor` in place of its own."""
+    corrected, zero, one = np.empty(len(array), np.float32), np.float32(0), np.float32(1)
+    for probe in range(len(array)):
+        above_optical = array[probe] - optical
+        signal = max(above_optical - nonspecific[probe], zero)
+        signal /= min(max(gain[probe], one / _MAX_GAIN), _MAX_GAIN)
+        corrected[probe] = max(signal + floor[probe] + min(above_optical, zero), one)
+    return corrected
 
 
 def make_stage(
@@ -122,7 +135,7 @@ def make_stage(
             "iterations": fit.iterations,
             "residual_scale": fit.residual_scale,
             "optical_shift": fit.optical_shift,
-            "hybridization_rms": root_mean_square(logarithms(array / corrected)),
+            "hybridization_rms": root_mean_square(log_ratios(array, corrected)),
         }
         if hybridization:
             qc["nonspecific_weights"] = fit.nonspecific_weights

@@ -8,7 +8,7 @@ import numpy as np
 
 from rdn.arrays import Floats, Ints
 from rdn.chip import Chip
-from rdn.kernels import kernel
+from rdn.kernels import exact_kernel, kernel
 from rdn.normalization.corrections.background import Background
 from rdn.normalization.corrections.stage import (
     Corrector,
@@ -19,7 +19,7 @@ from rdn.normalization.corrections.stage import (
 from rdn.normalization.regression.designs import DenseDesign
 from rdn.normalization.regression.huber import robust_scale
 from rdn.normalization.regression.lookups import take
-from rdn.normalization.regression.simd import logarithms
+from rdn.normalization.regression.simd import log_ratios
 from rdn.normalization.regression.tiles import TileSums
 
 _REACH = 8  # cells
@@ -46,7 +46,7 @@ class LocalResponseCorrection:
         *,
         local_only: bool = True,
     ) -> None:
-        self._reference, self._weights = reference, weights
+        self._reference, self._weights = reference, np.ones_like(reference) * weights
         self._sums = TileSums(chip.x, chip.y, reach=_REACH)
         # Clipped, or the few dimmest cells would have all the leverage.
         dimness = 1 / np.maximum(reference, np.quantile(reference[::16], 0.01))
@@ -68,34 +68,45 @@ class LocalResponseCorrection:
     def _pulls(self, values: Floats) -> Floats:
         """(tiles, features): the sum of each feature times `values` near each tile."""
         sums = np.zeros((self._sums.tiles, len(self._features)))
-        _add_products(self._sums.tile, self._features, values * self._weights, sums)
-        return np.ascontiguousarray(self._sums.spread(sums.T.copy()).T)
+        _add_products(self._sums.tile, self._features, values, self._weights, sums)
+        return self._sums.spread(sums)
 
     def __call__(self, array: Floats) -> tuple[Floats, Floats]:
         """The corrected array, and the effect that was removed, in log2."""
-        log_ratios = logarithms(array / self._reference)
-        limit = np.float32(_BOUND * robust_scale(log_ratios[::4]))
-        effect, left = np.zeros_like(log_ratios), log_ratios.clip(-limit, limit)
+        ratios = log_ratios(array, self._reference)
+        limit = np.float32(_BOUND * robust_scale(ratios[::4]))
+        padded = np.zeros(len(ratios) + 1, np.float32)  # The last is for a missing neighbour.
+        effect, left = np.zeros_like(ratios), ratios.clip(-limit, limit, out=padded[:-1])
         for _ in range(_STEPS):
             slopes = np.einsum("tab,tb->ta", self._inverses, self._pulls(left).astype(np.float32))
             _add_prediction(slopes, self._sums.tile, self._features, effect)
-            effect -= self._own_weight * left
-            left = (log_ratios - effect).clip(-limit, limit)
+            _leave_own_out(ratios, self._own_weight, limit, effect, left)
         if self._chip_wide:
             [shared] = self._chip_wide.transposed_times(effect)
             effect -= self._chip_wide.times(shared / len(effect))[0]
         # Cells that touch share some of their noise, on a scale too fine for the tiles.
-        padded = np.append(left, np.float32(0))
         touching = take(padded, self._beside[0]) + take(padded, self._beside[1])
         weighted = touching * self._weights
         effect += touching * (weighted @ left / (weighted @ touching or 1))
         return without_effect(array, effect), effect
 
 
-@kernel
-def _add_products(tile: Ints, features: Floats, values: Floats, sums: Floats) -> None:
+@exact_kernel
+def _leave_own_out(
+    ratios: Floats, own_weight: Floats, limit: np.float32, effect: Floats, left: Floats
+) -> None:
+    """Take each cell's own part out of its `effect`, and update what that has `left`."""
+    for probe in range(len(ratios)):
+        effect[probe] -= own_weight[probe] * left[probe]
+        left[probe] = min(max(ratios[probe] - effect[probe], -limit), limit)
+
+
+@exact_kernel
+def _add_products(
+    tile: Ints, features: Floats, values: Floats, weights: Floats, sums: Floats
+) -> None:
     for probe in range(len(tile)):
-        own, value = tile[probe], values[probe]
+        own, value = tile[probe], values[probe] * weights[probe]
         sums[own, 0] += value
         sums[own, 1] += value * features[1, probe]
         sums[own, 2] += value * features[2, probe]
@@ -114,11 +125,12 @@ def _add_prediction(slopes: Floats, tile: Ints, features: Floats, effect: Floats
 
 def _row_neighbours(chip: Chip) -> Ints:
     """The probes of other sets to the left and to the right; `n_probes` where there is none."""
-    probe_at = np.full((chip.y.max() + 1, chip.x.max() + 3), chip.n_probes)
-    probe_at[chip.y, chip.x + 1] = np.arange(chip.n_probes)
-    beside = np.array([probe_at[chip.y, chip.x], probe_at[chip.y, chip.x + 2]])
-    same_set = np.append(chip.probeset_index, -1)[beside] == chip.probeset_index
-    return np.where(same_set, chip.n_probes, beside).astype(np.uint32)
+    cells = chip.y * np.intp(chip.x.max() + 2) + chip.x + 1  # with a gap between rows
+    probe_at = np.full(cells.max() + 2, chip.n_probes, np.uint32)
+    probe_at[cells] = np.arange(chip.n_probes)
+    beside = probe_at.take([cells - 1, cells + 1])
+    beside[np.append(chip.probeset_index, -1).take(beside) == chip.probeset_index] = chip.n_probes
+    return beside
 
 
 def make_stage(given: StageInput, *, local_only: bool) -> Corrector:

@@ -90,7 +90,7 @@ class LocationCorrection:
         log_ratios = self._log2(signal / self._reference)
         effect = self._box_median(log_ratios)
         if self._blemishes_only:
-            threshold = np.float32(_BLEMISH * robust_scale((log_ratios - effect)[::4])) ** 2
+            threshold = np.float32(_BLEMISH * robust_scale(log_ratios[::4] - effect[::4])) ** 2
             effect *= 1 - threshold / at_least(np.square(effect), threshold)
         return at_least(self._optical + signal * self._exp2(-effect), 1), effect
 

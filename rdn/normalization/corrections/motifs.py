@@ -18,7 +18,7 @@ from rdn.normalization.corrections.stage import (
 )
 from rdn.normalization.regression.huber import robust_scale
 from rdn.normalization.regression.lookups import gather, scatter
-from rdn.normalization.regression.simd import logarithms
+from rdn.normalization.regression.simd import log_ratios
 
 _WORD = 4
 _WORDS = 4**_WORD
@@ -42,7 +42,7 @@ class MotifCorrection:
 
     def __call__(self, array: Floats) -> tuple[Floats, Floats]:
         """The corrected array, and the effect that was removed, in log2."""
-        deviations = self._chip.within_sets(logarithms(array / self._reference))
+        deviations = self._chip.within_sets(log_ratios(array, self._reference))
         limit = np.float32(_BOUND * robust_scale(deviations[::4]))
         pulls = deviations.clip(-limit, limit) * self._weights
         [by_pair] = scatter(self._lookups, [pulls], len(self._pairs))

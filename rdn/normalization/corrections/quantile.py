@@ -14,13 +14,19 @@ def quantile_normalize(array: Floats, quantiles: Floats) -> Floats:
         raise ValueError("the array and the quantiles differ in length")
     # Non-negative floats sort like their bits. With the index packed below them, a plain sort
     # does the work of argsort in a third of the time.
-    keys = np.abs(array, dtype=np.float32).view(np.uint32).astype(np.uint64)
-    keys <<= 32
-    keys |= np.arange(len(keys), dtype=np.uint32)
+    keys = _keys(np.ascontiguousarray(array, np.float32).view(np.uint32))
     keys.sort()
     result = np.empty(len(keys), np.float32)
     _assign(keys, np.ascontiguousarray(quantiles, np.float32), result)
     return result
+
+
+@kernel
+def _keys(bits: NDArray[np.uint32]) -> NDArray[np.uint64]:
+    keys = np.empty(len(bits), np.uint64)
+    for index in range(len(bits)):  # Without the sign, which a zero may have.
+        keys[index] = (bits[index] & 0x7FFFFFFF) << 32 | index
+    return keys
 
 
 @kernel

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rdn.arrays import Floats, at_least
+from rdn.arrays import Floats
 from rdn.chip import Chip
+from rdn.kernels import exact_kernel
 from rdn.normalization.corrections.background import Background
-from rdn.normalization.regression.simd import powers
+from rdn.normalization.regression.simd import exp2
 
 
 class StageInput(NamedTuple):
@@ -30,9 +31,13 @@ def root_mean_square(values: Floats) -> float:
     return float(np.sqrt(values @ values / len(values)))
 
 
+@exact_kernel
 def without_effect(array: Floats, effect: Floats) -> Floats:
     """The array less a log2 `effect`, and still at least 1."""
-    return at_least(array * powers(-effect), 1)
+    corrected = np.empty(len(effect), np.float32)
+    for probe in range(len(effect)):
+        corrected[probe] = max(array[probe] * exp2(-effect[probe]), np.float32(1))
+    return corrected
 
 
 def reporting_size(correction: Callable[[Floats], tuple[Floats, Floats]], column: str) -> Corrector:

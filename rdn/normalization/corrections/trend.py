@@ -20,7 +20,7 @@ from rdn.normalization.regression.designs import orthonormalizer
 from rdn.normalization.regression.huber import robust_scale
 from rdn.normalization.regression.lookups import take
 from rdn.normalization.regression.sequence_design import spline_basis
-from rdn.normalization.regression.simd import logarithms, powers
+from rdn.normalization.regression.simd import log_ratios, logarithms, powers
 from rdn.normalization.summary.gc_trend import gc_content
 
 _SAMPLE_PROBES = 30_000
@@ -58,19 +58,19 @@ class TrendCorrection:
 
     def __call__(self, array: Floats) -> tuple[Floats, Floats]:
         """The corrected array, and the effect that was removed, in log2."""
-        log_ratios, sample = logarithms(array / self._reference), self._sample
-        halfway = self._logs + log_ratios * take(self._reliability(log_ratios) / 2, self._sets)
+        ratios, sample = log_ratios(array, self._reference), self._sample
+        halfway = self._logs + ratios * take(self._reliability(ratios) / 2, self._sets)
         share = self._background.signal_share(powers(halfway))
         places = [_on_grid(share, 0, 1), _on_grid(halfway, *self._log_range)]
         sampled = [each[sample].copy() for each in places]
-        curves = self._fit(log_ratios[sample].copy(), sampled, share[sample] * self._gc)
+        curves = self._fit(ratios[sample].copy(), sampled, share[sample] * self._gc)
         effect = take(curves[0], places[0]) + take(curves[1], places[1])
         return without_effect(array, effect), effect
 
-    def _reliability(self, log_ratios: Floats) -> Floats:
+    def _reliability(self, ratios: Floats) -> Floats:
         """The share of a squared log ratio that is change or usual noise, in each probe set."""
-        changes, sample = self._chip.set_means(log_ratios), self._sample
-        noise = np.float32(robust_scale(log_ratios[sample] - changes.take(self._sets[sample])))
+        changes, sample = self._chip.set_means(ratios), self._sample
+        noise = np.float32(robust_scale(ratios[sample] - changes.take(self._sets[sample])))
         squares = np.square(changes)
         return (squares + min(noise, _USUAL_NOISE) ** 2) / (squares + noise**2)
 

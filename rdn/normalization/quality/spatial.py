@@ -1,5 +1,6 @@
 """Damage that has a place on the chip: patches, rings, scratches, speckles and gradients."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -113,8 +114,8 @@ class SpatialGauge:
             "gradient": self._gradient(trend, residuals, damaged),
         }
         if LIMITS["gradient"].is_passed(measures["gradient"]):
-            own = self._own_gradient(logs, damaged)
-            if own < self._own_gradient(self._log_reference, damaged):
+            own = self._gradient(*self._own_trend(logs), damaged)
+            if own < self._gradient(*self._reference_trend, damaged):
                 measures["gradient"] = min(own, measures["gradient"])
         picture = np.where(self._used, image, np.nan).astype(np.float32)
         return Damage(measures, picture, damaged)
@@ -148,10 +149,14 @@ class SpatialGauge:
         gain = shape @ residuals[self._bright] / max(shape @ shape, 1e-12)
         return float((high - low) * max(gain, 1))
 
-    def _own_gradient(self, logs: Floats, damaged: Bools) -> float:
-        """The gradient with no reference. Affinities alone make one of about 0.2 on real chips."""
+    def _own_trend(self, logs: Floats) -> tuple[Floats, Floats]:
+        """The trend and the residuals with no reference. Affinities alone make a span of 0.2."""
         within = self._own_residuals(logs)
-        return self._gradient(self._trend(self._cells.means(within)[self._used]), within, damaged)
+        return self._trend(self._cells.means(within)[self._used]), within
+
+    @cached_property
+    def _reference_trend(self) -> tuple[Floats, Floats]:
+        return self._own_trend(self._log_reference)
 
     def _without_speckles(
         self, image: Floats, residuals: Floats, noise: float
@@ -174,7 +179,7 @@ class SpatialGauge:
 
     def _own_residuals(self, logs: Floats) -> Floats:
         """Each cell against its probe set, with no reference array."""
-        within = self._chip.within_sets(logs)[self._cells.probes]
+        within = take(self._chip.within_sets(logs), self._cells.probes)
         return self._cells.without_sequence(within.clip(-_CLIP, _CLIP), _CLIP)
 
     def _shifted_tiles(self, own_residuals: Floats) -> Bools:

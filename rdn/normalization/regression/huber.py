@@ -5,8 +5,7 @@ from array to array. So it only preconditions a BFGS iteration, and is formed an
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import reduce
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from rdn.arrays import MAD_TO_SIGMA, Floats, Ints
 from rdn.kernels import kernel
 from rdn.normalization.regression.intensity_model import IntensityModel, Prediction
 from rdn.normalization.regression.set_levels import RIDGE, refine_levels
-from rdn.normalization.regression.simd import logarithms
+from rdn.normalization.regression.simd import log_ratios
 
 HUBER_K = 1.345
 # An exact fit to half of the values would otherwise give all the others no weight.
@@ -136,24 +135,24 @@ class _Objective:
         starts, levels = self._model.set_starts, np.zeros(0, np.float32)
         with np.errstate(all="ignore"):  # A wild trial step overflows, and is then turned down.
             prediction = self._model.predict(parameters)
-            if starts is not None and np.isfinite(prediction.total.max()):
+            if starts is not None and all(np.isfinite(part.max()) for part in prediction.parts):
                 levels = (
                     np.zeros(len(starts) - 1, np.float32) if near is None else near.levels.copy()
                 )
-                *others, signal = prediction.parts
-                signal = refine_levels(
+                prediction.parts[-1] = refine_levels(
                     starts,
                     self._intensities,
-                    reduce(np.add, others) + np.float32(prediction.offset),
-                    signal,
+                    prediction.rest,
+                    prediction.parts[-1],
                     self._model.counted,
                     np.float32(HUBER_K * self.scale),
                     _FIRST_LEVEL_STEPS if near is None else _LEVEL_STEPS,
                     levels,
                 )
-                prediction = replace(prediction, parts=[*others, signal])
-            log2 = logarithms if len(levels) else np.log2  # See `IntensityModel.predict`.
-            residuals = log2(self._intensities / prediction.total)
+            if len(levels):
+                residuals = log_ratios(self._intensities, prediction.total)
+            else:  # See `IntensityModel.predict`.
+                residuals = np.log2(self._intensities / prediction.total)
             return _Point(parameters, levels, prediction, residuals)
 
     def loss(self, point: _Point) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -34,17 +34,21 @@ class Prediction:
     parts: list[Floats]  # Per term, its intensity.
 
     @cached_property
+    def rest(self) -> Floats:
+        """The intensity without the last term."""
+        return reduce(np.add, self.parts[:-1], np.float32(self.offset))
+
+    @cached_property
     def total(self) -> Floats:
-        total = self.parts[0] + np.float32(self.offset)
-        for part in self.parts[1:]:
-            total += part
+        total = self.parts[-1] + self.rest
         # The logarithm must be defined even if a trial offset is far too low.
         return total.clip(_FLOOR, np.inf, out=total)
 
     def relative(self, values: Floats) -> Floats:
         """`values` times the slope of the total's logarithm, which has none at the floor."""
         ratios = values / self.total
-        ratios[self.total <= _FLOOR] = 0
+        if self.total.min() <= _FLOOR:
+            ratios[self.total <= _FLOOR] = 0
         return ratios
 
     def of(self, probes: Ints | slice) -> "Prediction":

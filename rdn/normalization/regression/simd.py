@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from rdn.arrays import Floats
-from rdn.kernels import kernel
+from rdn.kernels import exact_kernel, kernel
 
 _ROOT_HALF_BITS = int(np.float32(np.sqrt(0.5)).view(np.int32))
 _C1, _C3, _C5, _C7 = (np.float32(2 / np.log(2) / power) for power in (1, 3, 5, 7))
@@ -48,6 +48,17 @@ def logarithms(values: Floats) -> Floats:
     return logs
 
 
+@exact_kernel
+def log_ratios(values: Floats, references: Floats) -> Floats:
+    """The log2 of each value over its reference."""
+    if len(values) != len(references):
+        raise ValueError("the array and its reference differ in length")
+    logs = np.empty(len(values), np.float32)
+    for index in range(len(values)):
+        logs[index] = log2(values[index] / references[index])
+    return logs
+
+
 @kernel
 def powers(exponents: Floats) -> Floats:
     """2 to each of these exponents."""
@@ -55,6 +66,16 @@ def powers(exponents: Floats) -> Floats:
     for index in range(len(exponents)):
         values[index] = exp2(np.float32(exponents[index]))
     return values
+
+
+@exact_kernel
+def capped_squares(values: Floats, scale: float, cap: int) -> Floats:
+    """The square of each value in units of `scale`, of which none counts for more than `cap`."""
+    squares = np.empty(len(values), np.float32)
+    for index in range(len(values)):
+        size = values[index] / np.float32(scale)
+        squares[index] = min(size * size, np.float32(cap * cap))
+    return squares
 
 
 @kernel
