@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,9 @@ class _Passes:
         self._noise: tuple[Floats, Ints] | None = None  # (tiles, arrays), and each probe's tile
         self._ceiling: float | None = None
         self.matrices: dict[str, Matrix] = {}  # with a column per probe set
+        if self._settings.signal:  # It is needed last, and so can go beside the other passes.
+            given = (model.references["summary"], model.background.fitted, model.chip)
+            self._left_over = self._space.workers.start(partial(left_over, *given))
 
     def _new_matrices(self, names: Iterable[str]) -> dict[str, Matrix]:
         sets = len(self._model.chip.probesets)
@@ -83,9 +87,11 @@ class _Passes:
     def measure(self, *, pictures: bool) -> Columns:
         """Each array's noise map and quality, and its evidence on the ceiling."""
         model, search = self._model, None
-        noise, inspection = noise_map(model), inspect_corrected(model, pictures=pictures)
+        preparing = self._space.workers.start(partial(inspect_corrected, model, pictures=pictures))
+        noise = noise_map(model)
         if self._settings.saturation:
             search = CeilingSearch(model.references["summary"], model.background.capped, model.chip)
+        inspection = preparing.result()
 
         def work(array: Floats, mask: Any = None) -> tuple[list[Floats], dict[str, Any]]:
             readings = inspection(array)
@@ -170,7 +176,7 @@ class _Passes:
             typical_error = np.sqrt(dispersion * found["level_variance"])
             model.signal = SignalScale(
                 self._ceiling,
-                left_over(model.references["summary"], model.background.fitted, model.chip),
+                self._left_over.result(),
                 find_floor(found["level"], typical_error, background),
             )
         finish, sources = errors_and_signal(model, dispersion), dict(made)

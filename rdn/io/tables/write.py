@@ -66,7 +66,7 @@ def _cells(values: Sequence[Any]) -> Iterable[str]:
     kinds = set(map(type, values))
     if kinds == {float}:
         return (("%.6g\t" * len(values)) % tuple(values)).replace("nan", "").split("\t")[:-1]
-    return _name_cells(values) if kinds == {str} else map(_cell, values)
+    return _name_cells(values) if kinds <= {str, bool} else map(_cell, values)
 
 
 def write_frame(path: Path, frame: "DataFrame") -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class Prediction:
     @cached_property
     def rest(self) -> Floats:
         """The intensity without the last term."""
-        return reduce(np.add, self.parts[:-1], np.float32(self.offset))
+        return sum(self.parts[:-1], np.full(1, self.offset, np.float32))
 
     @cached_property
     def total(self) -> Floats:

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.compute.workers import start_workers
 from rdn.errors import InputError
 from rdn.io.matrices.classes import Classes
+from rdn.io.output_folder import Staged
 from rdn.io.output_records import REPORT, write_record
 from rdn.normalization.quality.findings import Action
 from rdn.notes import Notes
@@ -175,12 +175,15 @@ def _write(
         return
     from rdn.report.page import write_report
 
-    with result.folder.staging(result.record) as staged:
+    def write_page(staged: Staged) -> None:
+        with staged.dispensable(REPORT) as path:
+            write_report(path, annotated, title=content.title_of(options.cel_paths))
+
+    with result.folder.staging(result.record) as staged, start_workers(options.threads) as workers:
+        page = workers.start(partial(write_page, staged))
         write_result(result, staged, options, annotated)
         for outcome in outcomes:
             outcome.write_tables(staged)
         for name, record in records.items():
             write_record(staged(name), record)
-        # Its products are small, and BLAS's threads would only wait for each other.
-        with staged.dispensable(REPORT) as path, threadpool_limits(1):
-            write_report(path, annotated, title=content.title_of(options.cel_paths))
+        page.result()
