@@ -16,6 +16,7 @@ from rdn.differential.linear_model import Weights
 from rdn.differential.plan import Question, make_plan
 from rdn.differential.weights import Noise
 from rdn.io.genes.annotation import read_gmt
+from rdn.notes import Part
 from tests.analyses.test_gene_similarity import GENES, PARENTS, s_values, server  # noqa: F401
 
 SAVED = Path(__file__).parent.parent / "saved/limma"
@@ -143,7 +144,7 @@ def test_sets_that_share_their_drivers_are_one_finding():
     assert found.tolist() == [1, 1, 2, 2, 2, 3, 4]
 
 
-def test_the_command_writes_the_table_and_a_later_one_removes_it(cli, tmp_path, gmt):
+def test_the_command_writes_the_table_and_a_later_one_removes_it(cli, tmp_path, gmt, caplog):
     matrix, sheet = study_of()
     matrix.to_csv(tmp_path / "x.csv")
     sheet.to_csv(tmp_path / "s.csv")
@@ -151,6 +152,8 @@ def test_the_command_writes_the_table_and_a_later_one_removes_it(cli, tmp_path, 
     command = ("compare", tmp_path / "x.csv", "--samples", tmp_path / "s.csv", "-o", tmp_path / "o")
     options = ("--gene-sets", gmt, "--gene-sets", write_gmt(tmp_path / "b.gmt", more))
     assert not cli(*command, *options).error
+    answers = [each.message for each in caplog.records if vars(each).get("part") is Part.ANSWER]
+    assert answers[-1] == "b vs a: 3 of 21 gene sets at 5% FDR, in 2 findings."
     table = pd.read_csv(tmp_path / "o/gene_sets.tsv", sep="\t", index_col="set")
     found = table[table["adj.P.Val"] < 0.05]
     assert found.Direction.to_dict() == {"set 0": "Up", "set 0 (b.gmt)": "Up", "set 1": "Down"}

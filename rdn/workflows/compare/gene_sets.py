@@ -15,7 +15,7 @@ from rdn.errors import InputError, counted
 from rdn.false_discovery import benjamini_hochberg
 from rdn.io.files import as_paths
 from rdn.io.genes.annotation import read_gmt
-from rdn.notes import Notes, log
+from rdn.notes import Notes, Part, log, say
 from rdn.outliers.genes.gene_ontology import load_ontology
 from rdn.paths import StrPath
 from rdn.structure.dataset import Dataset
@@ -143,4 +143,4 @@ def _tell_of(table: pd.DataFrame, given: int, notes: Notes) -> None:
         hits = part[part["adj.P.Val"] < FDR]
         distinct = f", in {counted(hits['finding'].nunique(), 'finding')}" if len(hits) else ""
         counts = f"{len(hits):,} of {counted(len(part), 'gene set')}"
-        log.info("%s: %s at %s FDR%s.", contrast, counts, f"{FDR:.0%}", distinct)
+        say(Part.ANSWER, f"{contrast}: {counts} at {FDR:.0%} FDR{distinct}.")
