@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import IntEnum
 
 log = logging.getLogger("rdn")
@@ -19,8 +20,26 @@ class Part(IntEnum):
     EXPLANATION = 3  # It is printed only with --verbose.
 
 
+Saying = tuple[Part, str, int]
+_LATER: ContextVar[list[Saying] | None] = ContextVar("later", default=None)
+
+
 def say(part: Part, text: str, level: int = logging.INFO) -> None:
-    log.log(level, "%s", text, extra={"part": part})
+    if (later := _LATER.get()) is None:
+        log.log(level, "%s", text, extra={"part": part})
+    else:
+        later.append((part, text, level))
+
+
+@contextmanager
+def deferring() -> Iterator[list[Saying]]:
+    """Collect what this thread would `say`, so that its order does not depend on other threads."""
+    later: list[Saying] = []
+    token = _LATER.set(later)
+    try:
+        yield later
+    finally:
+        _LATER.reset(token)
 
 
 def printable(text: object) -> str:

@@ -1,11 +1,14 @@
 """Rules of the readers and searches that their larger tests would pass without."""
 
+from threading import Thread
+
 import numpy as np
 import pandas as pd
 
 import rdn
 from benchmarks.planted.matrices import simulate_logs
 from rdn.io.tables.numbers import from_texts, to_numbers
+from rdn.notes import Notes, deferring
 from rdn.simulation.cohorts import simulate_counts
 
 
@@ -34,3 +37,13 @@ def test_numbered_batches_are_levels_like_named_ones():
         return rdn.aberrant_expression(logs, samples=sheet, covariates="batch").layers["pValue"]
 
     np.testing.assert_allclose(p_values(["1", "2", "3"]), p_values(["a", "b", "c"]))
+
+
+def test_deferring_holds_back_only_its_own_thread(caplog):
+    with caplog.at_level("INFO", "rdn"), deferring() as sayings:
+        Notes().tell("held")
+        other = Thread(target=Notes().tell, args=["at once"])
+        other.start()
+        other.join()
+    assert [text for _, text, _ in sayings] == ["held"]
+    assert caplog.messages == ["at once"]

@@ -87,7 +87,7 @@ class LocalResponseCorrection:
         # Cells that touch share some of their noise, on a scale too fine for the tiles.
         touching = take(padded, self._beside[0]) + take(padded, self._beside[1])
         weighted = touching * self._weights
-        effect += touching * (weighted @ left / (weighted @ touching or 1))
+        effect += touching * (np.dot(weighted, left) / (np.dot(weighted, touching) or 1))
         return without_effect(array, effect), effect
 
 

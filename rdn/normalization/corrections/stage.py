@@ -28,7 +28,7 @@ Corrector = Callable[[Floats], Corrected]
 
 
 def root_mean_square(values: Floats) -> float:
-    return float(np.sqrt(values @ values / len(values)))
+    return float(np.sqrt(np.dot(values, values) / len(values)))
 
 
 @exact_kernel

@@ -33,7 +33,8 @@ def group_sums(group: Ints, values: Floats, groups: int) -> Floats:
 def gather(lookups: Ints, tables: list[Floats]) -> Floats:
     """For one table or two, the sum of the entries that each row of `lookups` names."""
     sums = np.empty((len(tables), len(lookups)), np.float32)
-    pairs = np.stack([tables[0], tables[-1]], axis=1, dtype=np.float32)
+    pairs = np.empty((len(tables[0]), 2), np.float32)
+    pairs[:, 0], pairs[:, 1] = tables[0], tables[-1]
     _gather(
         lookups, pairs.view(np.uint64).ravel(), sums[0].view(np.uint32), sums[-1].view(np.uint32)
     )

@@ -43,7 +43,11 @@ def start_fits(sets: Sets, affinity: Floats | None = None) -> SetFits:
     signal = np.log2(sets.values - sets.background[:, None])
     affinity = signal.mean(axis=1) if affinity is None else affinity.astype(np.float32)
     sizes = np.diff(sets.starts).astype(np.float32)
-    level = np.add.reduceat(signal - affinity[:, None], sets.starts[:-1]) / sizes[:, None]
+    # Along the first axis of a table, `reduceat` would keep Python's lock.
+    levels = np.subtract(signal.T, affinity, order="C")
+    first = sets.starts[:-1] + len(signal) * np.arange(len(levels))[:, None]
+    totals = np.add.reduceat(levels.ravel(), first.ravel()).reshape(first.shape)
+    level = np.divide(totals.T, sizes[:, None], order="C")
     return SetFits(
         np.ones(len(signal), np.bool_),
         level,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -14,7 +15,7 @@ from rdn.io.matrices.classes import Classes
 from rdn.io.output_folder import Staged
 from rdn.io.output_records import REPORT, write_record
 from rdn.normalization.quality.findings import Action
-from rdn.notes import Notes
+from rdn.notes import Notes, Saying, deferring, say
 from rdn.options.aberrant import AberrantOptions
 from rdn.options.arrays import RunOptions
 from rdn.options.genes import GeneOptions
@@ -127,7 +128,15 @@ def _analyse(data: Dataset, options: RunOptions) -> tuple[Structure, list[_Attem
             (GENES, search_genes, GeneOptions(threads=options.threads)),
             (ABERRANT, search_aberrant, AberrantOptions()),
         ]
-        return structure, [samples, *workers.map(partial(_attempt, data, structure), others)]
+
+        def quietly(job: _Job) -> tuple[_Attempt, list[Saying]]:
+            with deferring() as sayings:
+                return _attempt(data, structure, job), sayings
+
+        attempts, sayings = zip(*workers.map(quietly, others), strict=True)
+    for saying in chain(*sayings):
+        say(*saying)
+    return structure, [samples, *attempts]
 
 
 def _attempt(data: Dataset, structure: Structure, job: _Job) -> _Attempt:
@@ -135,8 +144,8 @@ def _attempt(data: Dataset, structure: Structure, job: _Job) -> _Attempt:
     try:
         return _Attempt(analysis, search(replace(data, notes=notes), structure, options), notes)
     except InputError as error:
-        say = notes.tell if analysis is COMPARE else notes.explain
-        say(f"The search for {analysis.name} is left out: {str(error).rstrip('.')}.")
+        note = notes.tell if analysis is COMPARE else notes.explain
+        note(f"The search for {analysis.name} is left out: {str(error).rstrip('.')}.")
         headers = {name: pd.DataFrame(columns=list(each)) for name, each in analysis.tables.items()}
         return _Attempt(analysis, Outcome(headers, lambda annotated, rows: None), notes, str(error))
 
