@@ -343,6 +343,14 @@ def test_tpm_with_fewer_digits_is_no_failed_library():
     assert np.isfinite(result["s4"].layers["pValue"]).all()
 
 
+@pytest.mark.parametrize("data", ["linear", "log"])
+def test_a_floor_above_one_low_value_is_not_taken_for_one_read(data):
+    logs = LOGS.clip(lower=np.quantile(LOGS, 0.15))
+    logs.iloc[7, 4] = logs.min(axis=None) - 2
+    result = rdn.aberrant_expression(logs if data == "log" else 2**logs, data=data)
+    assert np.isfinite(result.layers["pValue"]).any(axis=1).all()
+
+
 def test_a_library_with_a_small_share_of_a_deep_panel_is_tested():
     deep = spoiled(COUNTS[COUNTS.min(axis=1) > 20], log2=5) * 10
     deep["s7"] = np.random.default_rng(3).binomial(deep.s7.astype(int), 0.01)

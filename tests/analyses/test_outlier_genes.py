@@ -148,3 +148,15 @@ def test_another_tissue_s_lone_values_hide_no_outlier_gene():
     for values in (own, np.hstack([own, other])):
         found = rdn.outlier_genes(pd.DataFrame(values).add_prefix("s").rename("g{}".format))
         assert sorted(found.row) == list(range(1, 11))
+
+
+@pytest.mark.parametrize("first", ["of no tissue", "of the other tissue"])
+def test_the_first_sample_of_a_class_does_not_decide_its_tissue(first):
+    rng = np.random.default_rng(0)
+    own, other = (rng.normal(8, 1.5, (3000, 1)) + rng.normal(0, 0.1, (3000, n)) for n in (16, 21))
+    own[:10, 1:3] += 1.2
+    other[np.arange(100, 2100), rng.integers(1, 21, size=2000)] += 3
+    own[:, 0] = rng.normal(8, 1.5, 3000) if first == "of no tissue" else other[:, 0]
+    matrix = pd.DataFrame(np.hstack([own, other[:, 1:]])).add_prefix("s").rename("g{}".format)
+    sheet = pd.DataFrame({"class": ["a"] * 16 + ["b"] * 20}, matrix.columns)
+    assert sorted(rdn.outlier_genes(matrix, samples=sheet).row) == list(range(1, 11))

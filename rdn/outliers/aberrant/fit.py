@@ -165,7 +165,8 @@ def _implied_reads(data: Dataset) -> tuple[Floats, Bools]:
     values = np.exp2(np.minimum(values, 64)) if data.kind == "log" else values
     above = values - np.fmin.reduce(values, axis=0)
     one_read = above.min(axis=0, where=above > 0, initial=np.inf)
-    return np.nansum(above, axis=0) / one_read, (above == one_read).mean(axis=0) > _FAILED_SHARE
+    shares = [(above == level).mean(axis=0) for level in (0, one_read)]  # of no read, and of one
+    return np.nansum(above, axis=0) / one_read, np.minimum(*shares) > _FAILED_SHARE
 
 
 def _is_bare(values: Floats, levels: Floats) -> Bools:

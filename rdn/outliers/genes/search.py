@@ -1,5 +1,6 @@
 """Which samples the tests for outlier genes compare, and which genes they list."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import compress
 
@@ -65,10 +66,12 @@ def _in_each_tissue(
     tissues = np.where((groups[:, None] == members).sum(axis=1) >= _ENOUGH_ALONE, groups, -1)
     if np.sum(tissues[np.concatenate(cells)] < 0) < _FEWEST:  # So few join the largest tissue.
         tissues = tissues.clip(0)
-    parts = [[cell for cell in cells if tissues[cell[0]] == each] for each in set(tissues)]
+    parts = defaultdict(list)
+    for cell in cells:
+        parts[np.bincount(tissues[cell] + 1).argmax()].append(cell)  # by most of its samples
     searches = [
         find_recurrences(data.values.T, each, data.kind, detected=detected, workers=workers)
-        for each in filter(None, parts)
+        for each in parts.values()
     ]
     p = np.array([each.p for each in searches])
     least = np.fmin.reduce(p)
