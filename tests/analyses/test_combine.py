@@ -194,6 +194,21 @@ def test_an_array_is_known_under_another_name_and_scale_among_many(genes):
     assert len(rdn.combine(["a", "b"])) == genes
 
 
+@pytest.mark.parametrize(
+    ("names", "noise"), [(("s3", "S3.CEL"), 0.25), (("GSM77", "GSM77_liver_2.CEL.gz"), 2)]
+)
+def test_after_another_method_an_array_is_suspected_by_its_name(names, noise, caplog):
+    first, second = matrix_of(1), matrix_of(2)
+    second["s3"] = first.s3 + np.random.default_rng(3).normal(0, noise, len(first))
+    compared("a", first.rename(columns={"s3": names[0]}), equalize="no")
+    compared("b", second.rename(columns={"s3": names[1]}), equalize="no")
+    compared("renamed", second.rename(columns={"s3": "GSM78"}), equalize="no")
+    rdn.combine(["a", "renamed"])
+    assert "both have" not in caplog.text
+    rdn.combine(["a", "b"])
+    assert f"a and b both have {names[0]}. If an array is the same" in caplog.text
+
+
 def test_a_cel_file_is_known_by_its_checksum_and_two_scales_are_pointed_out(study, caplog):
     shutil.copy(study.cels[0], "renamed.CEL.gz")
     rdn.normalize(study.cels, chip=study.table, out="a")

@@ -47,7 +47,8 @@ def array_key(name: str) -> str:
     return _as_in_r(_stem(name))
 
 
-def _accession(name: str) -> str:
+def accession_of(name: str) -> str:
+    """GEO's or TCGA's name for the sample, which is the same in every study; or ""."""
     found = _ACCESSION.match(array_key(name))
     return found[0] if found else ""
 
@@ -60,7 +61,7 @@ _SPELLINGS: tuple[Callable[[str], str], ...] = (
     lambda name: _as_in_r(_path(name)),
     array_key,
     lambda name: str(int(name)) if name.isdecimal() else "",  # A spreadsheet makes 7 of 007.
-    _accession,
+    accession_of,
 )
 
 
@@ -87,7 +88,7 @@ def _search(names: Sequence[str], listed: Sequence[str]) -> tuple[list[list[int]
         if not (left := [name for name in dict.fromkeys(names) if name not in found]):
             break
         # Several arrays may be of one sample, but a name is never that of two arrays.
-        is_shared = spell is _accession
+        is_shared = spell is accession_of
         taken = set() if is_shared else {place for places in found.values() for place in places}
         places = defaultdict(list)
         for place, name in enumerate(listed):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rdn.differential.table import Scale
 from rdn.errors import InputError, listed
-from rdn.io.tables.sample_names import find_names
+from rdn.io.tables.sample_names import accession_of, find_names
 from rdn.notes import Notes
 from rdn.structure.fingerprints import likeness
 from rdn.workflows.combine.studies import ComparedStudy
@@ -36,10 +36,13 @@ def check_arrays(studies: list[ComparedStudy], tables: list[pd.DataFrame], notes
                 f"{listed(pairs, 10)}. Run rdn compare again on one of the two, with --exclude."
             )
         close = ((own.columns[i], their.columns[j]) for i, j in np.argwhere(alike > _ALIKE))
-        if namesakes := [a for a, b in close if find_names([a], [b])[0]]:
+        namesakes = {a for a, b in close if find_names([a], [b])[0]}
+        # Another method may leave no likeness, but an accession is seldom shared by chance.
+        accessions = set(map(accession_of, their)) - {""}
+        if namesakes := namesakes | {name for name in own if accession_of(name) in accessions}:
             notes.warn(
-                f"{one.name} and {other.name} both have {listed(namesakes, 10)}, with similar "
-                "values. If an array is the same, leave it out of one with rdn compare --exclude."
+                f"{one.name} and {other.name} both have {listed(sorted(namesakes), 10)}. If an "
+                "array is the same, leave it out of one with rdn compare --exclude."
             )
 
 
