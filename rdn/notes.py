@@ -70,17 +70,11 @@ class _StandardError(logging.Handler):
     """Like logging's last resort, which would drop information: silent once logging is set up."""
 
     is_verbose = False
-    held: list[tuple[Part, str]] | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        part, text = getattr(record, "part", None), printable(self.format(record))
-        is_wanted = self.is_verbose or part is not Part.EXPLANATION
-        if not is_wanted or log.handlers != [self] or logging.getLogger().handlers:
-            return
-        if part is None or self.held is None:
-            print(text, file=sys.stderr)
-        else:
-            self.held.append((part, text))
+        is_wanted = self.is_verbose or getattr(record, "part", None) is not Part.EXPLANATION
+        if is_wanted and log.handlers == [self] and not logging.getLogger().handlers:
+            print(printable(self.format(record)), file=sys.stderr)
 
 
 _HANDLER = _StandardError()
@@ -101,10 +95,9 @@ def verbosity(is_verbose: bool) -> Iterator[None]:
 @contextmanager
 def answer_first() -> Iterator[None]:
     """Hold back the answer, the findings and the notes, and then print them in that order."""
-    held = _HANDLER.held = []
     try:
-        yield
+        with deferring() as held:
+            yield
     finally:
-        _HANDLER.held = None
-        for _, text in sorted(held, key=lambda each: each[0]):
-            print(text, file=sys.stderr)
+        for saying in sorted(held, key=lambda each: each[0]):
+            say(*saying)

@@ -5,7 +5,6 @@ import logging
 import re
 import subprocess
 import sys
-from typing import get_args
 
 import pytest
 
@@ -85,7 +84,6 @@ def test_information_is_no_warning(study, caplog):
 
 
 def test_a_new_method_is_reported_as_itself(study, tmp_path, monkeypatch):
-    assert set(get_args(methods.MethodName)) == set(methods.METHODS)
     new = methods.METHODS["rma"]._replace(citation="NEW (Doe 2030)")
     monkeypatch.setitem(methods.METHODS, "new", new)
     rdn.run(study.cel, chip=study.chip, method="new", out=tmp_path / "out")

@@ -57,7 +57,7 @@ class OutputFolder:
     ) -> None:
         self.path, self.work, self._overwrite = path, work, overwrite
         self._root = path.resolve()
-        self._record = self._root / record
+        self.record = self._root / record
         self._inputs = [each for each in inputs if each.exists()]
         self._planned: set[Path] = set()
         self._superseded: set[Path] = set()  # records that go with all their files
@@ -67,20 +67,20 @@ class OutputFolder:
     def reserve(self, names: Iterable[str]) -> None:
         """Find out, before the long work, whether these files may be written."""
         self._planned |= {self._root / name for name in names}
-        self._check({*self._planned, self._record})
-        if own := read_record(self._record):
+        self._check({*self._planned, self.record})
+        if own := read_record(self.record):
             for path in own.files:  # These may go, whether they are written again or not.
                 _check_not_input(path, self._inputs)
 
     def reserve_saved(self, path: Path, kind: str) -> None:
         """Find out whether a saved object, which no record lists, may go where the user says."""
         reserve_saved(path, kind, self._inputs)
-        if path.resolve() in {*self._planned, self._record}:
+        if path.resolve() in {*self._planned, self.record}:
             _refuse(path, "is the name of another result")
 
     def is_free(self, name: str) -> bool:
         """Whether a file is absent, or goes anyway when this command writes."""
-        path, going = self._root / name, {self._record, *self._superseded}
+        path, going = self._root / name, {self.record, *self._superseded}
         return not path.exists() or is_ours(path, filter(None, map(read_record, going)))
 
     def claim_for_arrays(self, cels: dict[str, Stored], excluded: Collection[str]) -> None:
@@ -142,8 +142,8 @@ class OutputFolder:
             yield staged
             written = checksums(staged.paths.values())
             new = {self._root / name: written[path] for name, path in staged.paths.items()}
-            self._check({*new, self._record})
-            earlier, kept = read_record(self._record), {}
+            self._check({*new, self.record})
+            earlier, kept = read_record(self.record), {}
             if earlier and earlier.is_normalization and earlier.path not in self._superseded:
                 kept = still_true(earlier, new, is_run=self._root / REPORT in self._planned)
                 if self._root / QC in kept:
@@ -151,8 +151,8 @@ class OutputFolder:
                     staged.discard(QC)
                     record = earlier.content
             listing = {"files": by_name(new | kept, self._root)}
-            write_record(staged(self._record.name), record | self._about | listing)
-            self._replace(staged, new | kept | {self._record: None}, set(kept))
+            write_record(staged(self.record.name), record | self._about | listing)
+            self._replace(staged, new | kept | {self.record: None}, set(kept))
         if staged.failures:
             raise InputError(
                 f"{self.path}: {listed(staged.failures)}. The other results are there."
@@ -234,8 +234,8 @@ class OutputFolder:
 
     def _records(self) -> list[OutputRecord]:
         """A simulation's sample sheet and an analysis's table share a name, but not a kind."""
-        if self._record.name == SIMULATION:
-            return list(filter(None, [read_record(self._record)]))
+        if self.record.name == SIMULATION:
+            return list(filter(None, [read_record(self.record)]))
         return records_in(self._root)
 
     def _results(self) -> list[OutputRecord]:

@@ -1,9 +1,9 @@
 """Reading CEL files into a batch, and refusing those that are damaged or belong to another chip."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -54,10 +54,11 @@ class Batch:
     intensities: Any  # a `Matrix` of (arrays, probes), raised to at least 1; in memory, an array
     space: Workspace
     chip: Chip  # less the sets that not all arrays have
-    arrays: list[ArrayInfo]
-    skipped: list[str]  # each bad file, with its fault
-    unshared_sets: list[str] | None  # None unless HG-U95A and HG-U95Av2 were merged
-    summaries: Mapping[str, Matrix]  # the result's matrices, if MAS5 made them from whole scans
+    arrays: Sequence[ArrayInfo] = ()
+    skipped: Sequence[str] = ()  # each bad file, with its fault
+    unshared_sets: list[str] | None = None  # None unless HG-U95A and HG-U95Av2 were merged
+    # The result's matrices, if MAS5 made them from whole scans.
+    summaries: Mapping[str, Matrix] = field(default_factory=dict)
 
     @property
     def missing(self) -> MissingCells:

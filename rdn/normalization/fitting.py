@@ -15,11 +15,11 @@ from rdn.compute.scheduled_batch import ScheduledBatch, Statistic
 from rdn.compute.workers import SERIAL, Workers
 from rdn.compute.workspace import Matrix, PieceResult, Workspace
 from rdn.errors import InputError
+from rdn.normalization.batch import Batch
 from rdn.normalization.corrections.background import Background, fit_background
 from rdn.normalization.corrections.reference import LOW_SHARE, brightness, low_array, median_array
 from rdn.normalization.corrections.stage import Corrector
 from rdn.normalization.methods import METHODS, Settings
-from rdn.normalization.missing_cells import MissingCells
 from rdn.normalization.model import Model, TypicalValues
 from rdn.normalization.plan import Stage
 from rdn.normalization.quality.copies import find_originals
@@ -67,24 +67,14 @@ def fit(batch: Floats, chip: Chip, settings: Settings, *, workers: Workers = SER
     if batch.dtype != np.float32 or batch.shape[1:] != (chip.n_probes,):
         raise ValueError(f"expected a float32 batch of shape (arrays, {chip.n_probes})")
     check_enough_arrays(settings, len(batch))
-    return fit_in(
-        Workspace(len(batch), workers), prepare(batch), chip, settings, MissingCells(), {}
-    )
+    return fit_in(Batch(prepare(batch), Workspace(len(batch), workers), chip), settings)
 
 
-def fit_in(
-    space: Workspace,
-    raw: Matrix,
-    chip: Chip,
-    settings: Settings,
-    missing: MissingCells,
-    summaries: Mapping[str, Matrix],
-    *,
-    pictures: bool = False,
-) -> BatchFit:
-    """`raw` is the workspace's, with no intensity below 1. `summaries` are the batch's."""
+def fit_in(read: Batch, settings: Settings, *, pictures: bool = False) -> BatchFit:
+    """In the workspace that the batch was `read` into."""
+    space, raw, chip, missing = read.space, read.intensities, read.chip, read.missing
     plan = settings.plan(chip)
-    if plan.summary.fit == "mas5" and not summaries:
+    if plan.summary.fit == "mas5" and not read.summaries:
         raise ValueError("MAS5 needs whole scans, which `rdn.normalize` reads")
     model = Model(
         settings,
@@ -128,7 +118,7 @@ def fit_in(
 
     model.references["summary"] = batch.order_statistic("median", median_array)
     matrices, found = summarize_batch(
-        model, batch, missing, {**summaries, **measured_raw}, pictures=pictures
+        model, batch, missing, {**read.summaries, **measured_raw}, pictures=pictures
     )
     missing.blank_lost_sets(matrices.values(), chip)
 

@@ -1,11 +1,12 @@
 """Taking new arrays through a fitted `Model`, which they do not change."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from rdn.arrays import Bools, Floats
-from rdn.compute.passes import each_array
+from rdn.compute.passes import ArrayWork, each_array
 from rdn.compute.scheduled_batch import in_turn
 from rdn.normalization.array_results import errors_and_signal, noise_map, summarize_sets
 from rdn.normalization.batch import Batch
@@ -20,8 +21,9 @@ from rdn.normalization.summary.stderr import set_dispersion
 
 
 def apply_to_batch(model: Model, batch: Batch) -> BatchFit:
-    frozen, sets = FrozenModel(model), len(model.chip.probesets)
-    matrices = {name: batch.space.set_matrix(name, sets) for name in frozen.outputs}
+    names = [name for name in model.plan.summary.matrices if name not in batch.summaries]
+    frozen, sets = _frozen(model, names), len(model.chip.probesets)
+    matrices = {name: batch.space.set_matrix(name, sets) for name in names}
     sources = [batch.intensities, *batch.summaries.values()]
     readings = each_array(batch.space, "applying", frozen, sources, list(matrices.values()))
     matrices |= batch.summaries
@@ -29,59 +31,47 @@ def apply_to_batch(model: Model, batch: Batch) -> BatchFit:
     return BatchFit(model, None, matrices, readings)
 
 
-class FrozenModel:
-    def __init__(self, model: Model) -> None:
-        self._model, self._settings = model, model.plan.summary
-        self._stages = all_stages(model)
-        self._before, self._after = inspect_raw(model), inspect_corrected(model)
-        self._noise_map, self._inspect_result = noise_map(model), inspect_summary(model)
-        if self._settings.errors:
-            self._finish = errors_and_signal(model, model.typical.dispersion)
-        self._detect = Detection(model.chip) if self._settings.detection == "array" else None
-        self._detect_corrected = None
-        if self._settings.detection == "batch":
-            self._detect_corrected = detection_by_batch(
-                model.references["summary"], model.background.fitted, model.chip
-            )
-        detects = self._detect or self._detect_corrected
-        names = [] if self._settings.fit == "mas5" else self._settings.matrices
-        self.outputs = [name for name in names if name != "detection" or detects]
+def _frozen(model: Model, outputs: list[str]) -> ArrayWork:
+    """The work on one array, which gives a value per probe set for each of `outputs`."""
+    settings, chip, stages = model.plan.summary, model.chip, all_stages(model)
+    before, after = inspect_raw(model), inspect_corrected(model)
+    noise_of, inspect_result = noise_map(model), inspect_summary(model)
+    ceiling = model.signal.ceiling if model.signal else None
+    finish = errors_and_signal(model, model.typical.dispersion) if settings.errors else None
+    detect: Callable[[Floats], Floats] | None = None
+    if settings.detection == "array":
+        detect = Detection(chip)
+    elif settings.detection == "batch":
+        detect = detection_by_batch(model.references["summary"], model.background.fitted, chip)
 
-    def __call__(self, array: Floats, *summaries: Floats) -> tuple[list[Floats], dict[str, Any]]:
-        """A value per probe set for each of `outputs`, and readings. Unreadable cells are NaN.
+    def summarize(batch: Floats, noise: Floats | None, missing: Bools) -> dict[str, Floats]:
+        values, _ = summarize_sets(
+            model, batch, chip.starts, noise=noise, missing=missing, ceiling=ceiling
+        )
+        if finish and settings.own_dispersion:
+            own = set_dispersion(*(values[k][0] for k in ("squares", "freedom", "expression")))
+            values |= errors_and_signal(model, own)(values, slice(None))
+        elif finish:
+            values |= finish(values, slice(None))
+        return {name: rows[0] for name, rows in values.items()}
 
-        `summaries` are the array's rows of those that MAS5 made.
-        """
-        model, missing = self._model, np.isnan(array)
-        if missing.any():
+    def work(array: Floats, *summaries: Floats) -> tuple[list[Floats], dict[str, Any]]:
+        """Unreadable cells are NaN. `summaries` are the array's rows of those that MAS5 made."""
+        if (missing := np.isnan(array)).any():
             reference = model.references.get("raw", np.ones_like(array))
-            array = fill_array(array, np.flatnonzero(missing), reference, model.chip)
-        corrected, found = in_turn(self._stages, array)
+            array = fill_array(array, np.flatnonzero(missing), reference, chip)
+        corrected, found = in_turn(stages, array)
         damaged = None
         if damage.MASK in found:
             damaged = damage.unpack(found.pop(damage.MASK), slice(0, len(array)))
             missing |= damaged
-        readings = self._before(array) | found | self._after(corrected)
+        readings = before(array) | found | after(corrected)
 
-        noise_map = self._noise_map
-        noise = noise_map(corrected, damaged).take(noise_map.tile)[None] if noise_map else None
-        values = dict(zip(self._settings.matrices, summaries, strict=False))
-        values = values or self._summarize(corrected[None], noise, missing[None])
-        if self._detect:
-            values["detection"] = self._detect(array)
-        elif self._detect_corrected:
-            values["detection"] = self._detect_corrected(corrected)
-        return [values[name] for name in self.outputs], readings | self._inspect_result(values)
+        noise = noise_of(corrected, damaged).take(noise_of.tile)[None] if noise_of else None
+        values = dict(zip(settings.matrices, summaries, strict=False))
+        values = values or summarize(corrected[None], noise, missing[None])
+        if detect:
+            values["detection"] = detect(array if settings.detection == "array" else corrected)
+        return [values[name] for name in outputs], readings | inspect_result(values)
 
-    def _summarize(self, batch: Floats, noise: Floats | None, missing: Bools) -> dict[str, Floats]:
-        model = self._model
-        ceiling = model.signal.ceiling if model.signal else None
-        values, _ = summarize_sets(
-            model, batch, model.chip.starts, noise=noise, missing=missing, ceiling=ceiling
-        )
-        if self._settings.errors and self._settings.own_dispersion:
-            own = set_dispersion(*(values[k][0] for k in ("squares", "freedom", "expression")))
-            values |= errors_and_signal(model, own)(values, slice(None))
-        elif self._settings.errors:
-            values |= self._finish(values, slice(None))
-        return {name: rows[0] for name, rows in values.items()}
+    return work

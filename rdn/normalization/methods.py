@@ -6,7 +6,7 @@ A *step* is what a user can switch off, and what a record names. Its row says wh
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rdn.errors import InputError, check_choice, in_words, words
 from rdn.normalization.plan import BackgroundSettings, FitPlan, Stage, SummarySettings
@@ -15,7 +15,6 @@ from rdn.parameters import option
 if TYPE_CHECKING:
     from rdn.chip import Chip
 
-MethodName = Literal["rdn", "paper", "rma", "mas5"]
 # From the plan so far, whose `steps` are all that will run, to the plan with one more step.
 Addition = Callable[[FitPlan, "Settings"], FitPlan]
 Obstacle = Callable[["Chip"], str | None]  # why a step or method cannot run on a chip
@@ -42,7 +41,7 @@ class Method(NamedTuple):
     fewest_arrays: int = 2
     counts_repeats: bool = False  # A cell that the layout lists twice for a set counts twice.
     obstacle: Obstacle = lambda chip: None
-    extends: MethodName | None = None  # the published method to which this one adds steps
+    extends: str | None = None  # the published method to which this one adds steps
 
 
 def _lacks_sequences(chip: "Chip") -> str | None:
@@ -164,7 +163,7 @@ STEPS = (
 )
 
 
-def _steps_of(method: MethodName) -> dict[str, Step]:
+def _steps_of(method: str) -> dict[str, Step]:
     return {step.name: step for step in STEPS if method in step.methods.split()}
 
 
@@ -231,7 +230,7 @@ _ABOUT_STEPS = " ".join(f"Method {k} has {in_words(each.steps)}." for k, each in
 class Settings:
     """The options of a normalization, as users type them. Each field's metadata explains it."""
 
-    method: MethodName = option("rdn", f"The method: {_ABOUT_METHODS}.")
+    method: str = option("rdn", f"The method: {_ABOUT_METHODS}.", "|".join(METHODS))
     accuracy: bool = option(
         False,
         "Take the whole background out of expression, which makes dim genes much noisier. For "

@@ -1,15 +1,14 @@
 """The options of the search for aberrant expression."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal
 
-from rdn.errors import InputError, check_choice
+from rdn.errors import InputError
 from rdn.options.shared import MatrixOptions, Options, TableSource
 from rdn.parameters import option
 from rdn.paths import StrPath
 
 Method = Literal["conditional", "autoencoder"]
-Alternative = Literal["both", "less", "greater"]
 Kind = Literal["auto", "log", "log10", "ln", "counts", "linear", "methylation"]
 
 
@@ -44,7 +43,7 @@ class AberrantOptions(Options):
     min_fpkm: float = option(1.0, "The FPKM that a gene must pass at its 95th percentile.", "X")
     alpha: float = option(0.05, "The adjusted p-value that makes a call.", "X")
     min_z: float = option(0.0, "The size of z-score that a call needs.", "X")
-    alternative: Alternative = option("both", "The tail to test.")
+    alternative: Literal["both", "less", "greater"] = option("both", "The tail to test.")
     save_fit: StrPath | None = option(
         None, "Save the fit in this file, to score new samples later.", "FILE"
     )
@@ -55,8 +54,6 @@ class AberrantOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("method", self.method, get_args(Method))
-        check_choice("alternative", self.alternative, get_args(Alternative))
         for name in ("covariates", "hold_out", "patient"):
             given = [each] if isinstance(each := getattr(self, name), str) else each
             vars(self)[name] = [part for each in given for part in each.split(",")]
@@ -73,10 +70,6 @@ class AberrantCommand(AberrantOptions, MatrixOptions):
     scores_faulty: ClassVar[bool] = True
 
     data: Kind = option("auto", "The kind of values that the matrix holds; log is log2.")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("data", self.data, get_args(Kind))
 
     @property
     def sources(self) -> list[Any]:

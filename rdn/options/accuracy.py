@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Literal, get_args
 
-from rdn.errors import InputError, check_choice
+from rdn.errors import InputError
 from rdn.options.shared import MatrixSource, Options, Orientation, Output, Paths, Sheet, TableSource
 from rdn.parameters import argument, option
 from rdn.paths import StrPath
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from rdn.simulation import Effects
 
 Fault = Literal["bubble", "scratch", "degraded", "saturated", "noisy"]
-CelVersion = Literal["text", "xda", "calvin"]
 
 
 class EvaluateOptions(Orientation, Sheet, Output, kw_only=False):
@@ -63,16 +62,16 @@ class SimulateOptions(Options, kw_only=False):
     effects: "Effects | None" = option(
         None, "The strength of each technical effect, as an rdn.simulation.Effects."
     )
-    cel_version: CelVersion = option(
+    cel_version: Literal["text", "xda", "calvin"] = option(
         "xda", "The format of the CEL files: version 3, 4 or Command Console."
     )
     seed: int = option(0, "The same seed gives the same files.", "N")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         faults = vars(self)["bad"] = [self.bad] if isinstance(self.bad, str) else list(self.bad)
         if not set(faults) <= set(get_args(Fault)) or len(faults) > max(self.arrays, 0):
             known = ", ".join(get_args(Fault))
             raise InputError(f"bad takes at most one fault per array, from: {known}")
-        check_choice("CEL version", self.cel_version, get_args(CelVersion))
         if self.seed < 0:
             raise InputError("the seed must not be negative")

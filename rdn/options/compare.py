@@ -2,14 +2,12 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
-from rdn.errors import InputError, check_choice
-from rdn.options.shared import ClassColumn, MatrixOptions, Options, Paths
+from rdn.errors import InputError
+from rdn.options.shared import ClassColumn, DataKind, MatrixOptions, Options, Paths
 from rdn.parameters import option
 from rdn.paths import StrPath
-
-Equalize = Literal["auto", "yes", "no"]
 
 
 class CompareOptions(Options):
@@ -58,10 +56,10 @@ class CompareOptions(Options):
 
 
 class CompareCommand(CompareOptions, ClassColumn, MatrixOptions):
-    data: Literal["auto", "log", "log10", "ln", "linear", "methylation", "logit"] = option(
-        "auto", "The kind of values that the matrix holds; log is log2."
+    data: DataKind = option(
+        "auto", "The kind of values that the matrix holds; log is log2. Counts are refused."
     )
-    equalize: Equalize = option(
+    equalize: Literal["auto", "yes", "no"] = option(
         "auto",
         "Whether to bring a plain matrix's samples to one brightness. By default, linear values "
         "are scaled and logarithms are not, and rdn asks if the groups differ in brightness.",
@@ -69,7 +67,6 @@ class CompareCommand(CompareOptions, ClassColumn, MatrixOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("answer to equalize", self.equalize, get_args(Equalize))
         if self.adjusted and self.out is None:
             raise InputError("the adjusted matrix needs an output folder")
 

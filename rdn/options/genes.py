@@ -9,7 +9,6 @@ from rdn.options.shared import ClassColumn, Cleaning, MatrixOptions, Options, Pa
 from rdn.parameters import Value, option, values_of
 from rdn.paths import StrPath
 
-Normality = Literal["body", "all"]
 Measure = Literal["wang", "resnik", "lin", "rel"]
 Test = Literal["gesd", "boxplot", "mad", "modified-z", "adjusted-boxplot", "median-rule"]
 
@@ -33,7 +32,7 @@ class BarghashTests(Options):
     other_test: str = _of_barghash(
         "", "The test for the other genes. By default, boxplot+mad.", "NAME"
     )
-    normality: Normality = _of_barghash(
+    normality: Literal["body", "all"] = _of_barghash(
         "body", "The values that are tested for normality; body leaves out GESD's candidates.", None
     )
     min_normal: int = _of_barghash(
@@ -57,7 +56,6 @@ class BarghashTests(Options):
             vars(self)[name] = getattr(self, name) or (self.test or usual).lower()
         for name in f"{self.normal_test}+{self.other_test}".split("+"):
             check_choice("test", name, get_args(Test))
-        check_choice("normality", self.normality, get_args(Normality))
         for name, value in values_of(BarghashTests, self).items():
             top = {"normal_p": 1, "gesd_alpha": 1, "gesd_share": 0.5}.get(name, inf)
             if isinstance(value, int | float) and not 0 < value <= top:
@@ -90,7 +88,6 @@ class KeepRules(Options):
         shares = (self.similarity, self.correlation, self.correlated_share, self.pathway_share)
         if not all(0 <= share <= 1 for share in shares):
             raise InputError("similarity, correlation and the shares must lie between 0 and 1")
-        check_choice("measure", self.measure, get_args(Measure))
 
 
 class FunctionSources(Options):

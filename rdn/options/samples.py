@@ -1,17 +1,15 @@
 """The options of the search for outlier samples."""
 
-from typing import Literal, get_args
+from typing import Literal
 
-from rdn.errors import InputError, check_choice
+from rdn.errors import InputError
 from rdn.options.shared import ClassColumn, Cleaning, MatrixOptions, Options
 from rdn.parameters import option
-
-Rule = Literal["auto", "silhouette"]
 
 
 class SampleOptions(Options):
     threshold: float = option(5.0, "The outlier score above which a sample is an outlier.", "Z")
-    rule: Rule = option(
+    rule: Literal["auto", "silhouette"] = option(
         "auto",
         "The rule for wrong labels. The rule silhouette flags every sample whose silhouette is "
         "negative, and keeps no error rate.",
@@ -25,7 +23,6 @@ class SampleOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("rule", self.rule, get_args(Rule))
         given = [each for each in (self.clusters, self.cut) if each is not None]
         if len(given) > 1 or not min([self.threshold, *given]) > 0:
             raise InputError(

@@ -1,10 +1,10 @@
 """The options that several commands have."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Literal, Union, dataclass_transform
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import TYPE_CHECKING, Any, Literal, Union, dataclass_transform, get_args, get_origin
 
-from rdn.errors import InputError
+from rdn.errors import InputError, check_choice
 from rdn.parameters import argument, option
 from rdn.paths import StrPath
 
@@ -28,9 +28,12 @@ class Options:
 
     def __post_init__(self) -> None:
         """Each part checks its own options, and then lets the other parts check theirs."""
-        for name, value in vars(self).items():
-            if isinstance(value, Iterator):  # It can be read only once.
-                vars(self)[name] = list(value)
+        for each in fields(self):
+            if isinstance(value := getattr(self, each.name), Iterator):  # It can be read only once.
+                vars(self)[each.name] = list(value)
+            elif get_origin(each.type) is Literal:
+                vars(self)[each.name] = choice = str(value).lower()
+                check_choice(each.name, choice, get_args(each.type))
 
 
 class Output(Options):

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from rdn.chip import Chip, library, names
 from rdn.chip.file_roles import ChipFiles, find_chip_files, types_served
@@ -20,14 +21,17 @@ from rdn.normalization.batch import refuse
 from rdn.normalization.methods import METHODS
 from rdn.notes import Notes, log
 from rdn.options.arrays import NormalizeOptions
-from rdn.study.open import Study, sort_by_chip_type
+from rdn.study.open import Study, open_study
+
+Done = TypeVar("Done")
+_ByType = dict[str, list[str]]  # the names of each chip type's arrays
 
 
 @dataclass
 class ChipGroup:
     """The arrays of one chip type, which are normalized together."""
 
-    chip_type: str
+    study: Study
     cels: dict[str, Stored]
     chip: Chip
     chip_files: ChipFiles
@@ -37,141 +41,137 @@ class ChipGroup:
     skipped: list[str] = field(default_factory=list)  # files that belong to no group
     notes: Notes = field(default_factory=Notes)
 
-    @property
-    def has_annotation(self) -> bool:
-        return bool(self.genes or self.chip.is_control.any())
 
-
-class ChipGroups:
+def each_chip_type(options: NormalizeOptions, work: Callable[[ChipGroup], Done]) -> dict[str, Done]:
     """Several chip types each get a folder of their own, and one's failure holds up no other."""
-
-    def __init__(self, study: Study, options: NormalizeOptions) -> None:
-        self._study, self._options = study, options
-        self._headers, self._repository = study.headers(), Repository()
-        self._arrays, self._skipped = _arrays_by_type(study, self._headers, options)
-        self.types = list(self._arrays)
-        self._failures: dict[str, str] = {}
+    done, failures, repository = {}, [], Repository()
+    with open_study(options) as study:
+        types, skipped = _arrays_by_type(study, options)
         if study.folder:
-            parts = [_folder_name(each) for each in self.types] if len(self.types) > 1 else []
-            study.folder.claim_for_parts(parts)
-
-    @contextmanager
-    def open(self, chip_type: str) -> Iterator[ChipGroup]:
-        group = self._load(chip_type)
-        with ExitStack() as stack:
-            if others := sorted(set(self.types) - {chip_type}):
-                log.info("%s: %s arrays.", chip_type, len(group.cels))
-                group.notes.append(f"The study also has {listed(others, 20)} arrays.")
-            if others and group.folder:
-                group.folder = stack.enter_context(group.folder.part(_folder_name(chip_type)))
-            yield group
-
-    @contextmanager
-    def isolating(self, chip_type: str) -> Iterator[None]:
-        """Keep a failure for `raise_failures`."""
-        try:
-            yield
-        except InputError as error:
-            if len(self.types) == 1:
-                raise
-            self._failures[chip_type] = f"{chip_type}: {error}"
-
-    def raise_failures(self) -> None:
-        done = [each for each in self.types if each not in self._failures]
-        if self._failures and not (self._options.skip_bad and done):
+            study.folder.claim_for_parts(list(map(_folder_name, types)) if len(types) > 1 else [])
+        for chip_type, arrays in types.items():
+            others = sorted(set(types) - {chip_type})
+            try:
+                group = _load(study, chip_type, arrays, others, options, repository)
+                group.skipped = skipped
+                with ExitStack() as stack:
+                    if others:
+                        log.info("%s: %s arrays.", chip_type, len(arrays))
+                        group.notes.append(f"The study also has {listed(others, 20)} arrays.")
+                    if others and study.folder:
+                        part = study.folder.part(_folder_name(chip_type))
+                        group.folder = stack.enter_context(part)
+                    result = work(group)
+                done[chip_type] = result
+            except InputError as error:
+                if not others:
+                    raise
+                failures.append(f"{chip_type}: {error}")
+        if failures and not (options.skip_bad and done):
             advice = [f"Done: {', '.join(done)}. --skip-bad accepts that."] if done else []
-            raise InputError("\n".join([*self._failures.values(), *advice]))
-        for failure in self._failures.values():
-            log.warning("Skipped %s", failure)
+            raise InputError("\n".join(failures + advice))
+    for failure in failures:
+        log.warning("Skipped %s", failure)
+    return done
 
-    def _load(self, chip_type: str) -> ChipGroup:
-        study, options, method = self._study, self._options, METHODS[self._options.settings.method]
-        arrays = self._arrays[chip_type]
-        added = None if options.chip_paths else library.added_type(chip_type)
-        headers = Counter(
-            CelHeader(header.shape, header.chip_type, None)
-            for name in arrays
-            if isinstance(header := self._headers[name], CelHeader)
-        )
-        usual = max(headers, key=headers.__getitem__, default=None)
-        if options.chip_paths:
-            stated = options.chip_type or (usual and usual.chip_type) or ""
-            files = find_chip_files(options.chip_paths, stated, set(self.types) - {chip_type})
-        else:
-            files = library.files_for(
-                chip_type, self._repository, sequences="hybridization" in method.steps
-            )
-        chip = read_chip(
-            files,
-            chip_type=options.chip_type if options.chip_paths else added,
-            arrays=usual,
-            keep_repeats=method.counts_repeats,
-        )
-        cels = {name: study.cels[name] for name in arrays}
-        group = ChipGroup(
-            chip_type or chip.chip_type,
-            cels,
-            chip,
-            files,
-            study.folder,
-            added_as=added,
-            skipped=self._skipped,
-        )
 
-        study.tell_of_input(
-            group.notes, used=[*options.tables, *(file.path for file in files.values())]
-        )
-        if added:
-            used = listed([file.path.name for file in files.values()])
-            group.notes.tell(f"Using the files added for {added}: {used}.")
-        if "cell list" in files and "cluster list" not in files:
-            group.notes.tell("There is no MPS file, so the rows are the PGF's own probe sets.")
-        # Whoever supplies the chip's files may have no network, and expects no downloads.
-        group.genes = self._genes(
-            group, may_download=options.genes or not (options.chip_paths or added)
-        )
+def _load(
+    study: Study,
+    chip_type: str,
+    arrays: list[str],
+    other_types: list[str],
+    options: NormalizeOptions,
+    repository: Repository,
+) -> ChipGroup:
+    method = METHODS[options.method]
+    added = None if options.chip_paths else library.added_type(chip_type)
+    headers = Counter(
+        CelHeader(header.shape, header.chip_type, None)
+        for name in arrays
+        if isinstance(header := study.headers[name], CelHeader)
+    )
+    usual = max(headers, key=headers.__getitem__, default=None)
+    if options.chip_paths:
+        stated = options.chip_type or (usual and usual.chip_type) or ""
+        files = find_chip_files(options.chip_paths, stated, other_types)
+    else:
+        files = library.files_for(chip_type, repository, sequences="hybridization" in method.steps)
+    chip = read_chip(
+        files,
+        chip_type=options.chip_type if options.chip_paths else added,
+        arrays=usual,
+        keep_repeats=method.counts_repeats,
+    )
+
+    cels = {name: study.cels[name] for name in arrays}
+    group = ChipGroup(study, cels, chip, files, study.folder, added_as=added)
+    study.tell_of_input(group.notes, used=[*options.tables, *(f.path for f in files.values())])
+    if added:
+        used = listed([file.path.name for file in files.values()])
+        group.notes.tell(f"Using the files added for {added}: {used}.")
+    if "cell list" in files and "cluster list" not in files:
+        group.notes.tell("There is no MPS file, so the rows are the PGF's own probe sets.")
+
+    if options.annotation is not None:
+        group.genes = genes_from_table(as_paths(options.annotation)[0], chip)
         return group
-
-    def _genes(self, group: ChipGroup, *, may_download: bool) -> Genes | None:
-        options, chip = self._options, group.chip
-        if options.annotation is not None:
-            return genes_from_table(as_paths(options.annotation)[0], chip)
-        genes, notes = genes_from_packages(
-            chip, group.chip_files, self._repository if may_download else None
+    # Whoever supplies the chip's files may have no network, and expects no downloads.
+    may_download = options.genes or not (options.chip_paths or added)
+    group.genes, notes = genes_from_packages(chip, files, repository if may_download else None)
+    group.notes.tell(*notes)
+    if options.genes and not group.genes:
+        raise InputError(
+            f"a gene-level matrix needs gene names, and there are none for {chip.chip_type}. "
+            f"Give a table of them with --annotation, or {names.gene_package(chip.chip_type)} "
+            "with --chip."
         )
-        group.notes.tell(*notes)
-        if options.genes and not genes:
-            raise InputError(
-                f"a gene-level matrix needs gene names, and there are none for {chip.chip_type}. "
-                f"Give a table of them with --annotation, or {names.gene_package(chip.chip_type)} "
-                "with --chip."
-            )
-        return genes
+    return group
 
 
 def _folder_name(chip_type: str) -> str:
     return re.sub(r"[^\w-]", "_", chip_type)[:100]
 
 
-def _arrays_by_type(
-    study: Study, headers: dict[str, CelHeader | str], options: NormalizeOptions
-) -> tuple[dict[str, list[str]], list[str]]:
+def _arrays_by_type(study: Study, options: NormalizeOptions) -> tuple[_ByType, list[str]]:
     """The arrays of each type, and the faults of those left out. One chip's files make all one."""
-    types = sort_by_chip_type(study.cels, headers, options.chip_type)
-    if (paths := options.chip_paths) and (
-        options.chip_type or len(types.arrays) < 2 or len(types_served(paths, types.arrays)) < 2
-    ):
+    given, paths = options.chip_type, options.chip_paths
+    types, unreadable = _by_stated_type(study, given)
+    not_expression = [
+        f"{listed([study.cels[name] for name in types.pop(chip_type)])}: {refusal}"
+        for chip_type in list(types)
+        if (refusal := names.refusal(chip_type))
+    ]
+    if paths and (given or len(types) < 2 or len(types_served(paths, types)) < 2):
         return {"": list(study.cels)}, []
-    given = options.chip_type
-    if types.arrays and given and not any(names.compatible(given, each) for each in types.arrays):
-        if len(types.arrays) > 1:
+
+    if types and given and not any(names.compatible(given, each) for each in types):
+        if len(types) > 1:
             raise InputError(
-                f"the arrays state that they are {listed(list(types.arrays))}, and "
+                f"the arrays state that they are {listed(list(types))}, and "
                 "--chip-type cannot stand for them all"
             )
-        types.arrays[given] = types.arrays.popitem()[1]
-    if not types.arrays:
-        raise InputError("\n".join(by_cause(types.unreadable, 3) + types.not_expression))
-    if types.unreadable and not options.skip_bad:
-        refuse(types.unreadable, len(study.cels))
-    return types.arrays, types.unreadable + types.not_expression
+        types[given] = types.popitem()[1]
+    if not types:
+        raise InputError("\n".join(by_cause(unreadable, 3) + not_expression))
+    if unreadable and not options.skip_bad:
+        refuse(unreadable, len(study.cels))
+    return types, unreadable + not_expression
+
+
+def _by_stated_type(study: Study, default: str | None) -> tuple[_ByType, list[str]]:
+    """With the fault of each file that has no type."""
+    groups: _ByType = {}
+    spelling: dict[str, str] = {}
+    unreadable = []
+    for name, header in study.headers.items():
+        if isinstance(header, str):
+            unreadable.append(header)
+        elif stated := header.chip_type or default:
+            groups.setdefault(spelling.setdefault(names.key(stated), stated), []).append(name)
+        else:
+            unreadable.append(f"{study.cels[name]}: states no chip type; name it with --chip-type")
+
+    if {"hgu95a", "hgu95av2"} <= spelling.keys():
+        pair = {*groups.pop(spelling["hgu95a"]), *groups[spelling["hgu95av2"]]}
+        groups[spelling["hgu95av2"]] = [name for name in study.cels if name in pair]
+    return groups, unreadable

@@ -1,14 +1,13 @@
-"""A study as it comes: its arrays, sorted by chip type, and what is known of their samples."""
+"""A study as it comes: its arrays, and what is known of their samples."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rdn.chip import names
 from rdn.download.accessions import fetch_studies
 from rdn.download.array_express import SDRF
 from rdn.errors import InputError, blaming, listed
@@ -37,8 +36,9 @@ class Study:
     cels: dict[str, Stored]  # by array name
     ignored: list[Path]
     notes: list[str]
-    descriptions: list[Path] = field(default_factory=list)  # series matrices and SDRF sheets
+    descriptions: list[Path]  # series matrices and SDRF sheets
 
+    @cached_property
     def headers(self) -> dict[str, CelHeader | str]:
         """Each array's header, or what is wrong with it."""
         found: dict[str, CelHeader | str] = {}
@@ -131,34 +131,3 @@ def open_study(options: StudyOptions) -> Iterator[Study]:
             folder.claim_for_arrays(cels, excluded)
         notes = fetched.notes + found.notes
         yield Study(folder, work, excluded, cels, found.ignored, notes, fetched.descriptions)
-
-
-@dataclass(frozen=True)
-class ChipTypes:
-    arrays: dict[str, list[str]]  # the names of each chip type's
-    unreadable: list[str]  # each file's fault
-    not_expression: list[str]  # a sentence for each such chip type
-
-
-def sort_by_chip_type(
-    cels: dict[str, Stored], headers: dict[str, CelHeader | str], default: str | None
-) -> ChipTypes:
-    groups: dict[str, list[str]] = defaultdict(list)
-    spelling: dict[str, str] = {}
-    unreadable = []
-    for name, header in headers.items():
-        if isinstance(header, str):
-            unreadable.append(header)
-        elif stated := header.chip_type or default:
-            groups[spelling.setdefault(names.key(stated), stated)].append(name)
-        else:
-            unreadable.append(f"{cels[name]}: states no chip type; name it with --chip-type")
-    if {"hgu95a", "hgu95av2"} <= spelling.keys():
-        pair = {*groups.pop(spelling["hgu95a"]), *groups[spelling["hgu95av2"]]}
-        groups[spelling["hgu95av2"]] = [name for name in cels if name in pair]
-    others = [
-        f"{listed([cels[name] for name in groups.pop(chip_type)])}: {refusal}"
-        for chip_type in list(groups)
-        if (refusal := names.refusal(chip_type))
-    ]
-    return ChipTypes(dict(groups), unreadable, others)

@@ -13,7 +13,6 @@ from rdn.normalization.plan import FitPlan
 from rdn.notes import Notes
 from rdn.options.arrays import StudyOptions
 from rdn.study.chip_groups import ChipGroup
-from rdn.study.open import Study
 from rdn.study.scheduling import scheduling
 from rdn.study.write import result_files
 
@@ -32,7 +31,6 @@ class Arrays:
 
 @contextmanager
 def read_arrays(
-    study: Study,
     group: ChipGroup,
     options: StudyOptions,
     plan: FitPlan,
@@ -44,11 +42,9 @@ def read_arrays(
 
     Work saved by an earlier run is used only if it had the same arrays and `identity`.
     """
+    study = group.study
     if group.folder:
-        has_sheet = options.samples is not None or bool(study.descriptions)
-        files = result_files(
-            options, plan, has_sheet=has_sheet, has_annotation=group.has_annotation
-        )
+        files = result_files(group, options, plan)
         group.folder.reserve([*files, "model.rdn"] if as_one_batch else files)
 
     with scheduling(options, study.work, identity) as open_workspace:
@@ -61,7 +57,7 @@ def read_arrays(
             as_one_batch=as_one_batch,
             summary=plan.summary,
         )
-        batch = replace(batch, skipped=group.skipped + batch.skipped)
+        batch = replace(batch, skipped=[*group.skipped, *batch.skipped])
         _tell_of_files(batch, group.notes)
         if as_one_batch and batch.chip.rows is None:
             _check_coordinates(batch, group)

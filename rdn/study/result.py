@@ -1,7 +1,8 @@
 """A finished normalization, and its form as an `AnnotatedMatrix`."""
 
 import json
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -34,17 +35,12 @@ _INTERNAL = ("amplification_test", "fingerprint", "profile", "contrasts", "brigh
 
 @dataclass(frozen=True)
 class Result:
-    arrays: list[ArrayInfo]
+    arrays: Sequence[ArrayInfo]
     fit: BatchFit
     record: dict[str, Any]
     sheet: "DataFrame | None"
     folder: OutputFolder | None
     judgement: Judgement = field(default_factory=lambda: Judgement([]))  # empty until judged
-
-    def detached(self, *, keep_values: bool) -> "Result":
-        """Free of the workspace, whose files and memory do not outlast the run."""
-        matrices = self.matrices if keep_values else {}
-        return replace(self, fit=replace(self.fit, corrected=None, matrices=matrices))
 
     @cached_property
     def _readings(self) -> Columns:
@@ -55,23 +51,16 @@ class Result:
         }
 
     @cached_property
-    def measures(self) -> dict[str, list[Any]]:
-        readings = self._readings
+    def qc(self) -> dict[str, list[Any]]:
+        """The columns of ``qc.tsv``."""
+        readings = self._readings.items()
         return {
             "array": self.names,
             **{key: [getattr(array, key) for array in self.arrays] for key in _ARRAY_COLUMNS},
-            **{
-                k: each.tolist()
-                for k, each in readings.items()
-                if each.ndim == 1 and k != "original"
-            },
+            **{k: each.tolist() for k, each in readings if each.ndim == 1 and k != "original"},
+            **self.judgement.measures,
+            **verdict_columns(self.judgement.verdicts),
         }
-
-    @cached_property
-    def qc(self) -> dict[str, list[Any]]:
-        """The columns of ``qc.tsv``."""
-        judgement = self.judgement
-        return {**self.measures, **judgement.measures, **verdict_columns(judgement.verdicts)}
 
     @cached_property
     def matrices(self) -> dict[str, Floats]:

@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 
 from rdn.arrays import blocks
@@ -21,52 +21,44 @@ from rdn.version import code_digest
 OpenWorkspace = Callable[[list[Stored], Chip], Workspace]
 
 
-@dataclass
-class _Scheduler:
-    options: StudyOptions
-    work: Path
-    workers: Workers
-    identity: object
-    opened: int = 0  # A batch is read a second time when bad files are skipped.
-
-    def __call__(self, files: list[Stored], chip: Chip) -> Workspace:
-        memory = self.options.memory_bytes
-        if self.options.scheduler is None and batch_bytes(len(files), chip) <= memory:
-            return Workspace(len(files), self.workers)
-        from rdn.compute.disk_workspace import DiskWorkspace
-
-        folder = self.work / STORES / f"{names.key(chip.chip_type)}-{self.opened}"
-        self.opened += 1
-        self.workers.check_shared(self.work)
-        contents = self.workers.map(_checksums, [files[piece] for piece in blocks(len(files), 32)])
-        everything = ascii(
-            (code_digest(), self.identity, self.options.chip_type, chip.n_probes, contents)
-        )
-        digest = hashlib.sha256(everything.encode()).hexdigest()
-        return DiskWorkspace(
-            len(files), chip, self.workers, folder=folder, identity=digest, memory=memory
-        )
-
-
 @contextmanager
 def scheduling(options: StudyOptions, work: Path, identity: object) -> Iterator[OpenWorkspace]:
     """`identity` is all that the results depend on, besides the arrays and the program."""
+    opened = count()  # A batch is read a second time when bad files are skipped.
+
+    def open_workspace(workers: Workers, files: list[Stored], chip: Chip) -> Workspace:
+        memory = options.memory_bytes
+        if options.scheduler is None and batch_bytes(len(files), chip) <= memory:
+            return Workspace(len(files), workers)
+
+        from rdn.compute.disk_workspace import DiskWorkspace
+
+        folder = work / STORES / f"{names.key(chip.chip_type)}-{next(opened)}"
+        workers.check_shared(work)
+        contents = workers.map(_checksums, [files[piece] for piece in blocks(len(files), 32)])
+        everything = ascii((code_digest(), identity, options.chip_type, chip.n_probes, contents))
+        digest = hashlib.sha256(everything.encode()).hexdigest()
+        return DiskWorkspace(
+            len(files), chip, workers, folder=folder, identity=digest, memory=memory
+        )
+
     with start_workers(options.threads, progress=options.progress) as workers:
         # The steps leave scipy's parts to load on first use, so that this can go beside reading.
         workers.start(partial(import_module, "scipy.ndimage"))
         if options.scheduler is None:
-            yield _Scheduler(options, work, workers, identity)
+            yield partial(open_workspace, workers)
             return
+
         from rdn.compute.dask_workers import connect
 
         with connect(options.scheduler, workers.bars) as cluster:
-            yield _Scheduler(options, work, cluster, identity)
+            yield partial(open_workspace, cluster)
 
 
 def _checksums(files: list[Stored]) -> list[tuple[str, str]]:
     def checksum(file: Stored) -> str:
         try:
-            return hashlib.sha256(file.packed()).hexdigest()
+            return file.sha256()
         except (InputError, OSError) as error:  # Reading will report it.
             return str(error)
 

@@ -4,6 +4,7 @@ import io
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from rdn.io.output_folder import Staged
 from rdn.io.tables.write import write_gct, write_matrix, write_table
 from rdn.normalization.plan import FitPlan
 from rdn.options.arrays import StudyOptions
+from rdn.study.chip_groups import ChipGroup
 from rdn.study.result import Result
 
 if TYPE_CHECKING:
@@ -25,16 +27,14 @@ _CALLS = "detection_calls.tsv"
 _SCALES = ("expression", "signal")  # They also come by gene, and in the further formats.
 
 
-def result_files(
-    options: StudyOptions, plan: FitPlan, *, has_sheet: bool, has_annotation: bool
-) -> list[str]:
+def result_files(group: ChipGroup, options: StudyOptions, plan: FitPlan) -> list[str]:
     """What `write_result` will write, but for the model."""
     main = [name for name in plan.summary.matrices if name in _SCALES]
     if options.genes:
         main += [f"gene_{name}" for name in main]
     optional = {
-        "array_annotation.tsv": has_sheet,
-        "probe_set_annotation.tsv": has_annotation,
+        "array_annotation.tsv": options.samples is not None or group.study.descriptions,
+        "probe_set_annotation.tsv": group.genes or group.chip.is_control.any(),
         _CALLS: plan.summary.detection == "mismatches",
         "expression.h5ad": "h5ad" in options.formats,
     }
@@ -45,11 +45,13 @@ def result_files(
     ]
 
 
-def save(result: Result, options: StudyOptions) -> None:
-    """Write the result, if it has a folder."""
+def saved(result: Result, options: StudyOptions, *, keep_values: bool) -> Result:
+    """Write the result if it has a folder, and free it of the workspace, which does not last."""
     if result.folder:
         with result.folder.staging(result.record) as staged:
             write_result(result, staged, options)
+    matrices = result.matrices if keep_values else {}
+    return replace(result, fit=replace(result.fit, corrected=None, matrices=matrices))
 
 
 def write_result(

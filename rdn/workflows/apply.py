@@ -20,7 +20,7 @@ from rdn.study.chip_groups import ChipGroup
 from rdn.study.open import open_study
 from rdn.study.prepare import read_arrays
 from rdn.study.result import Result
-from rdn.study.write import save
+from rdn.study.write import saved
 
 
 def apply_model(options: ApplyOptions, *, keep_values: bool) -> Result:
@@ -32,12 +32,10 @@ def apply_model(options: ApplyOptions, *, keep_values: bool) -> Result:
     with open_study(options) as study:
         if study.folder:
             study.folder.claim_for_parts([])
-        group = ChipGroup(
-            model.chip.chip_type, study.cels, model.chip, {}, study.folder, model.genes
-        )
+        group = ChipGroup(study, study.cels, model.chip, {}, study.folder, model.genes)
         study.tell_of_input(group.notes, used=[path, *options.tables])
         with read_arrays(
-            study, group, options, model.plan, identity=origin["sha256"], as_one_batch=False
+            group, options, model.plan, identity=origin["sha256"], as_one_batch=False
         ) as arrays:
             fitted = apply_to_batch(model, arrays.batch)
             names = [array.name for array in arrays.batch.arrays]
@@ -51,8 +49,7 @@ def apply_model(options: ApplyOptions, *, keep_values: bool) -> Result:
         group.notes.explain(*run_record.scale_notes(fitted))
         _warn_of_another_tissue(judgement.verdicts, group.notes)
         result = Result(arrays.batch.arrays, fitted, record, arrays.sheet, group.folder, judgement)
-        save(result, options)
-        return result.detached(keep_values=keep_values)
+        return saved(result, options, keep_values=keep_values)
 
 
 def _load(path: Path, options: ApplyOptions) -> Model:

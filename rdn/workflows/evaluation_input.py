@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rdn.errors import InputError, blaming, check_choice
+from rdn.errors import InputError, blaming
 from rdn.evaluation.scoring import Estimates
 from rdn.io.files import decode, read_bytes
 from rdn.io.genes.matching import match_genes
@@ -30,7 +30,6 @@ def load_matrices(
     sources: Mapping[str, Source], options: EvaluateOptions, notes: Notes
 ) -> dict[str, Estimates]:
     """By label, cut down to the probe sets and arrays that all have, as the first spells them."""
-    check_choice("scale", options.scale, _KINDS)
     layout = values_of(Orientation, options)
     loaded = {
         label: _in_log2(MatrixOptions(source, data=_KINDS[options.scale], **layout), label, notes)

@@ -23,9 +23,7 @@ def load_functions(genes: pd.DataFrame, sources: FunctionSources) -> GeneFunctio
     if obo and gaf:
         from rdn.outliers.genes.gene_ontology import load_ontology  # It is slow to import.
 
-        ontology = load_ontology(
-            obo, gaf, branch=sources.branch.lower(), electronic=sources.electronic
-        )
+        ontology = load_ontology(obo, gaf, branch=sources.branch, electronic=sources.electronic)
     members: dict[str, set[str]] = fetch_kegg(sources.kegg.lower()) if sources.kegg else {}
     for path in dict.fromkeys(as_paths(sources.pathways)):
         for name, own in read_gmt(path).items():

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rdn.arrays import Bools, Floats, Ints
 from rdn.chip.probeset_types import ProbesetType, probeset_types
-from rdn.errors import InputError, blaming, check_choice, counted, listed, option
+from rdn.errors import InputError, blaming, counted, listed, option
 from rdn.io.exclusions import excluded_arrays
 from rdn.io.genes.annotation import annotate
 from rdn.io.matrices import axes
@@ -89,7 +89,7 @@ class LoadedMatrix:
         qc = own.filter(self.file.qc_columns if self.is_result else ()).reindex(self.samples.index)
         in_sheet = () if self.sheet is None else self.sheet.columns
         stated = [name for name in self.samples if name in in_sheet or name not in qc]
-        is_recognized = self.options.data.lower() == "auto" and not self.reading.doubt
+        is_recognized = self.options.data == "auto" and not self.reading.doubt
         how = "Recognized" if is_recognized else "Taken"
 
         def layer(name: str) -> Floats | None:
@@ -202,7 +202,6 @@ def load_matrix(
     data_option
         What the command calls `data`.
     """
-    check_choice("kind of data", data := given.data.lower(), ("auto", *KIND_NAMES, "log10", "ln"))
     label, notes = str(matrix_path(given.matrix) or "the matrix"), Notes()
     sheet = None if given.samples is None else load_sheet(given.samples)
     file = read_matrix(given.matrix, given.id_column, transpose=given.transpose, sheet=sheet)
@@ -225,7 +224,7 @@ def load_matrix(
         values, reading = interpret(
             _take(file.values, rows),
             notes,
-            kind=file.kind if data == "auto" else data,
+            kind=file.kind if given.data == "auto" else given.data,
             logarithm="log" if file.is_result else file.logarithm,
             like=like,
             option=data_option,

@@ -1,9 +1,8 @@
 """The frame of every command on a matrix: its folder, its dataset, and what it leaves there."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,15 +14,16 @@ from rdn.io.files import as_paths
 from rdn.io.matrices.read import matrix_path
 from rdn.io.output_folder import OutputFolder, Staged, output_folder
 from rdn.io.output_records import REPORT
-from rdn.io.tables.write import write_matrix
 from rdn.options.shared import MatrixOptions, Output
 from rdn.report import content
 from rdn.structure.dataset import Dataset
 from rdn.structure.describe import Structure
-from rdn.workflows.outcome import Analysis, Outcome, make_record
+from rdn.workflows.outcome import Outcome, Writer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Page = Callable[[], AnnotatedMatrix]  # It gathers what a report and figures are drawn from.
 
 
 def input_paths(sources: Sequence[Any]) -> list[Path]:
@@ -43,7 +43,7 @@ def open_folder(
     with output_folder(path, f"{part}.json", inputs, overwrite=options.overwrite) as folder:
         folder.reserve(files)
         if getattr(options, "report", False):
-            folder.reserve([report_name(folder, part)])
+            folder.reserve([report_name(folder)])
         yield folder
 
 
@@ -53,57 +53,42 @@ def claim(folder: OutputFolder | None, source: Any, values: pd.DataFrame) -> Non
         folder.claim_for_matrix(matrix_path(source), values.columns.tolist(), len(values))
 
 
-def report_name(folder: OutputFolder, part: str) -> str:
-    return REPORT if folder.is_free(REPORT) else f"report_{part}.html"
+def report_name(folder: OutputFolder) -> str:
+    return REPORT if folder.is_free(REPORT) else f"report_{folder.record.stem}.html"
 
 
-@dataclass
-class Gathered:
-    """One analysis of a matrix, from which its report and its figures are drawn."""
-
-    data: Dataset
-    structure: Structure
-    outcome: Outcome
-
-    @cached_property
-    def _annotated(self) -> AnnotatedMatrix:
-        annotated = content.from_dataset(self.data, self.structure)
-        annotated.uns["notes"] = list(self.data.notes)
-        content.add_findings(annotated, self.outcome.findings)
-        self.outcome.add_to(annotated, np.arange(annotated.n_vars))
+def gathering(data: Dataset, structure: Structure, outcome: Outcome) -> Page:
+    @cache
+    def gather() -> AnnotatedMatrix:
+        annotated = content.from_dataset(data, structure)
+        annotated.uns["notes"] = list(data.notes)
+        content.add_findings(annotated, outcome.findings)
+        outcome.add_to(annotated, np.arange(annotated.n_vars))
         return annotated
 
-    def __call__(self) -> AnnotatedMatrix:
-        return self._annotated
+    return gather
 
 
-@contextmanager
-def writing(
-    folder: OutputFolder, analysis: Analysis, options: MatrixOptions, gathered: Gathered
-) -> Iterator[Staged]:
-    """Write the tables, the record and the report, together with what is staged meanwhile."""
-    data, outcome = gathered.data, gathered.outcome
-    record = make_record(data.original.shape, outcome.settings, data.notes, **outcome.details)
-    with folder.staging(record) as staged:
-        outcome.write_tables(staged)
-        if options.report:
-            from rdn.report.page import write_report
-
-            path = matrix_path(options.matrix)
-            title = content.title_of(as_paths(options.matrix)) if path else "Expression matrix"  # type: ignore[arg-type]
-            with staged.dispensable(report_name(folder, analysis.part)) as page:
-                write_report(page, gathered(), title=title)
-        yield staged
+def write_outcome(
+    folder: OutputFolder | None, options: MatrixOptions, data: Dataset, outcome: Outcome, page: Page
+) -> None:
+    """Write the files, the record and the report of one analysis of a matrix."""
+    if folder:
+        with folder.staging(outcome.record(data.original.shape, data.notes)) as staged:
+            outcome.write_files(staged)
+            if options.report:
+                path = matrix_path(options.matrix)
+                title = content.title_of(as_paths(options.matrix)) if path else "Expression matrix"  # type: ignore[arg-type]
+                write_page(staged, report_name(folder), page, title)
 
 
-def save_figures(staged: Staged, figures: Mapping[str, "Figure"]) -> None:
-    for name, figure in figures.items():
-        figure.savefig(staged(f"{name}.png"), format="png", dpi=130)
+def write_page(staged: Staged, name: str, page: Page, title: str) -> None:
+    """A report that fails costs no other result."""
+    from rdn.report.page import write_report
+
+    with staged.dispensable(name) as path:
+        write_report(path, page(), title=title)
 
 
-def write_cleaned(path: Path, frame: pd.DataFrame) -> None:
-    """The values as they were read, not as they were tested."""
-    header = ["gene", *frame.columns]
-    write_matrix(
-        path, frame.to_numpy(), header=header, row_names=list(frame.index), notation="exact"
-    )
+def figure_file(figure: "Figure") -> Writer:
+    return partial(figure.savefig, format="png", dpi=130)

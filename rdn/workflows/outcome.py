@@ -5,6 +5,8 @@ An analysis is a function of a `Dataset`, its `Structure` and the analysis's opt
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -13,11 +15,13 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.arrays import Ints
 from rdn.errors import InputError
 from rdn.io.output_folder import Staged
+from rdn.io.tables.numerals import Notation
 from rdn.io.tables.write import write_frame, write_matrix
 from rdn.normalization.quality.findings import Finding, StudyFinding
 from rdn.version import __version__
 
 FORMAT_VERSION = 1
+Writer = Callable[[Path], None]
 
 
 class Analysis(NamedTuple):
@@ -30,34 +34,38 @@ class Analysis(NamedTuple):
 class Outcome:
     tables: dict[str, pd.DataFrame]  # by the names of their files
     # Enters what was found into a result, given the places of the dataset's genes there.
-    add_to: Callable[[AnnotatedMatrix, Ints], None]
+    add_to: Callable[[AnnotatedMatrix, Ints], None] = lambda annotated, rows: None
     settings: dict[str, Any] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)  # the other entries of its record
     findings: list[StudyFinding] = field(default_factory=list)
     doubts: dict[int, Finding] = field(default_factory=dict)  # about single samples
-    matrices: dict[str, pd.DataFrame] = field(default_factory=dict)  # (genes, samples), by file
+    files: dict[str, Writer] = field(default_factory=dict)  # those that are not tables
 
-    def write_tables(self, staged: Staged) -> None:
+    def write_files(self, staged: Staged) -> None:
         for name, table in self.tables.items():
             write_frame(staged(name), table)
-        for name, frame in self.matrices.items():
-            header, genes = ["gene", *frame.columns], frame.index.tolist()
-            write_matrix(staged(name), frame.to_numpy(), header=header, row_names=genes)
+        for name, write in self.files.items():
+            write(staged(name))
+
+    def record(self, shape: tuple[int, ...], notes: list[str]) -> dict[str, Any]:
+        """The content of the analysis's JSON file. `shape` is (genes, samples)."""
+        return {
+            "format_version": FORMAT_VERSION,
+            "version": __version__,
+            "genes": shape[0],
+            "samples": shape[1],
+            "settings": self.settings,
+            "notes": notes,
+            **self.details,
+        }
 
 
-def make_record(
-    shape: tuple[int, ...], settings: dict[str, Any], notes: list[str], **details: object
-) -> dict[str, Any]:
-    """The content of an analysis's JSON file. `shape` is (genes, samples)."""
-    return {
-        "format_version": FORMAT_VERSION,
-        "version": __version__,
-        "genes": shape[0],
-        "samples": shape[1],
-        "settings": settings,
-        "notes": notes,
-        **details,
-    }
+def matrix_file(frame: pd.DataFrame, notation: Notation = "fixed", key: str = "gene") -> Writer:
+    """`frame` is (genes, samples), and `key` heads the genes' names."""
+    header, genes = [key, *frame.columns], frame.index.tolist()
+    return partial(
+        write_matrix, values=frame.to_numpy(), header=header, row_names=genes, notation=notation
+    )
 
 
 def require(count: int, fewest: int, what: str = "good arrays") -> None:

@@ -17,9 +17,9 @@ from rdn.structure.describe import Structure, describe
 from rdn.workflows.doubts import with_doubts
 from rdn.workflows.gene_functions import load_functions
 from rdn.workflows.matrix_input import load_matrix, search_dataset
-from rdn.workflows.matrix_output import Gathered, claim, open_folder, write_cleaned, writing
+from rdn.workflows.matrix_output import claim, gathering, open_folder, write_outcome
 from rdn.workflows.next_steps import conclude
-from rdn.workflows.outcome import Analysis, Outcome
+from rdn.workflows.outcome import Analysis, Outcome, matrix_file
 
 GENES = Analysis("outlier genes", "genes", {"genes.tsv": COLUMNS, MARKERS: COLUMNS})
 _CLEANED = "cleaned_genes.tsv"
@@ -67,12 +67,11 @@ def genes_command(options: GenesCommand) -> pd.DataFrame:
         outcome = search_genes(data, structure, options)
         conclude(outcome.findings, "outliers genes", options)
         outcome.settings["annotation"] = options.annotation
-        gathered, table = Gathered(data, structure, outcome), outcome.tables["genes.tsv"]
-        if folder:
-            with writing(folder, GENES, options, gathered) as staged:
-                if options.clean:
-                    write_cleaned(staged(_CLEANED), _cleaned(loaded.as_read, table))
-        table = with_source(table, gathered)
+        page, table = gathering(data, structure, outcome), outcome.tables["genes.tsv"]
+        if options.clean:
+            outcome.files[_CLEANED] = matrix_file(_cleaned(loaded.as_read, table), "exact")
+        write_outcome(folder, options, data, outcome, page)
+        table = with_source(table, page)
         table.attrs["markers"] = outcome.tables[MARKERS].gene.unique().tolist()
         return table
 

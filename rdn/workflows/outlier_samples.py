@@ -1,6 +1,6 @@
 """The search for outlier samples, and the command ``rdn outliers samples``."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -16,26 +16,16 @@ from rdn.structure.dataset import Dataset
 from rdn.structure.describe import Structure, describe
 from rdn.workflows.doubts import doubts_of
 from rdn.workflows.matrix_input import MIN_SAMPLES, load_matrix, search_dataset
-from rdn.workflows.matrix_output import (
-    Gathered,
-    claim,
-    open_folder,
-    save_figures,
-    write_cleaned,
-    writing,
-)
+from rdn.workflows.matrix_output import claim, figure_file, gathering, open_folder, write_outcome
 from rdn.workflows.next_steps import conclude
-from rdn.workflows.outcome import Analysis, Outcome, require
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from rdn.workflows.outcome import Analysis, Outcome, Writer, matrix_file, require
 
 _COLUMNS = ["sample", *content.SAMPLE_COLUMNS]
 _TREE_COLUMNS = ["left", "right", "height", "size"]
 SAMPLES = Analysis(
     "outlier samples", "samples", {"samples.tsv": _COLUMNS, "tree.tsv": _TREE_COLUMNS}
 )
-_FIGURES = ("dendrogram", "dendrogram_circular", "silhouettes", "pca")
+_FIGURES = ("dendrogram.png", "dendrogram_circular.png", "silhouettes.png", "pca.png")
 _CLEANED = "cleaned_samples.tsv"
 
 
@@ -57,7 +47,7 @@ def search_samples(data: Dataset, structure: Structure, options: SampleOptions) 
 
 def samples_command(options: SamplesCommand) -> pd.DataFrame:
     files = [*SAMPLES.tables, _CLEANED] if options.clean else list(SAMPLES.tables)
-    files += [f"{name}.png" for name in _FIGURES if options.figures]
+    files += _FIGURES if options.figures else ()
     with open_folder(options, SAMPLES.part, files, options.sources) as folder:
         loaded = load_matrix(options)
         claim(folder, options.matrix, loaded.as_read)
@@ -67,15 +57,14 @@ def samples_command(options: SamplesCommand) -> pd.DataFrame:
         table = outcome.tables["samples.tsv"].set_index("sample")
         if (table.flag != "ok").any() and not options.clean:
             outcome.findings.extend(conclude([_flagged(data)], "outliers samples", options))
-        gathered = Gathered(data, structure.doubting(outcome.doubts), outcome)
-        if folder:
-            with writing(folder, SAMPLES, options, gathered) as staged:
-                if options.clean:
-                    is_kept = (table.flag == "ok") & (table.copy_of == "")
-                    write_cleaned(staged(_CLEANED), loaded.as_read.loc[:, is_kept])
-                if options.figures:
-                    save_figures(staged, _draw_figures(gathered()))
-        return with_source(table, gathered)
+        page = gathering(data, structure.doubting(outcome.doubts), outcome)
+        if options.clean:  # The values as they were read, not as they were tested.
+            is_kept = (table.flag == "ok") & (table.copy_of == "")
+            outcome.files[_CLEANED] = matrix_file(loaded.as_read.loc[:, is_kept], "exact")
+        if folder and options.figures:
+            outcome.files.update(zip(_FIGURES, _draw_figures(page()), strict=True))
+        write_outcome(folder, options, data, outcome, page)
+        return with_source(table, page)
 
 
 def _flagged(data: Dataset) -> StudyFinding:
@@ -92,12 +81,8 @@ def _flagged(data: Dataset) -> StudyFinding:
     )
 
 
-def _draw_figures(annotated: AnnotatedMatrix) -> dict[str, "Figure"]:
+def _draw_figures(result: AnnotatedMatrix) -> list[Writer]:
     from rdn import figures
 
-    return {
-        "dendrogram": figures.dendrogram(annotated),
-        "dendrogram_circular": figures.dendrogram(annotated, circular=True),
-        "silhouettes": figures.silhouettes(annotated),
-        "pca": figures.pca(annotated),
-    }
+    trees = [figures.dendrogram(result, circular=each) for each in (False, True)]
+    return list(map(figure_file, [*trees, figures.silhouettes(result), figures.pca(result)]))

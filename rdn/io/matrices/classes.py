@@ -64,7 +64,7 @@ def decide_classes(
         possible = [name for name in guess_among if _can_be_class(sheet, name)]
         first, *others = [name for name in possible if _makes_groups(sheet, name)] or [""]
         if not first or (is_own_sheet and others):
-            return replace(unknown, alternatives=(first, *others) if first else tuple(possible))
+            return replace(unknown, alternatives=tuple(possible))
         classes = replace(_from_column(sheet, first), is_guess=True, alternatives=tuple(others))
     if is_own_sheet or not classes.is_guess:
         check_punctuation(pd.Series(classes.labels, sheet.index, name=classes.column))

@@ -1,21 +1,25 @@
 """From files to calls: what ``rdn outliers aberrant`` and `rdn.aberrant_expression` both do."""
 
 from dataclasses import replace
+from functools import partial
+
+import pandas as pd
 
 from rdn.annotated import AnnotatedMatrix
 from rdn.io.files import as_paths
 from rdn.io.matrices.classes import Classes
 from rdn.io.matrices.kinds import Reading
 from rdn.io.output_folder import reserve_saved
-from rdn.io.tables.write import write_matrix
 from rdn.options.aberrant import AberrantCommand
 from rdn.outliers.aberrant import saved
 from rdn.report import content
+from rdn.structure.dataset import Dataset
 from rdn.structure.describe import describe
 from rdn.workflows.aberrant.analysis import ABERRANT, search_aberrant
 from rdn.workflows.aberrant.result import AberrantResult
 from rdn.workflows.matrix_input import load_matrix
-from rdn.workflows.matrix_output import Gathered, claim, input_paths, open_folder, writing
+from rdn.workflows.matrix_output import claim, input_paths, open_folder, write_outcome
+from rdn.workflows.outcome import matrix_file
 
 _P_VALUES = "pvalues.tsv.gz"
 
@@ -54,16 +58,11 @@ def aberrant_command(options: AberrantCommand) -> AberrantResult:
             data.notes.tell(
                 f"{target} holds the cohort's expression values, and only you can read it."
             )
-        if folder:
-            with writing(folder, ABERRANT, options, _Page(data, structure, outcome)) as staged:
-                if options.all_pvalues:
-                    write_matrix(
-                        staged(_P_VALUES),
-                        found.scored.predictions.p_values,
-                        header=["geneID", *found.scored.samples],
-                        row_names=found.genes,
-                        notation="scientific",
-                    )
+        if options.all_pvalues:
+            p_values = found.scored.predictions.p_values
+            frame = pd.DataFrame(p_values, found.genes, found.scored.samples, copy=False)
+            outcome.files[_P_VALUES] = matrix_file(frame, "scientific", "geneID")
+        write_outcome(folder, options, data, outcome, partial(_page, data, outcome))
         return outcome
 
 
@@ -76,13 +75,8 @@ def _files(options: AberrantCommand) -> list[str]:
     return [*files, _P_VALUES] if options.all_pvalues else files
 
 
-class _Page(Gathered):
+def _page(data: Dataset, result: AberrantResult) -> AnnotatedMatrix:
     """This search shows the values on its own scale."""
-
-    outcome: AberrantResult
-
-    def __call__(self) -> AnnotatedMatrix:
-        result = self.outcome
-        page = content.of_aberrant(self.data.original, result.sheet, result.found, result.results)
-        page.uns["notes"] = self.data.notes
-        return page
+    page = content.of_aberrant(data.original, result.sheet, result.found, result.results)
+    page.uns["notes"] = data.notes
+    return page

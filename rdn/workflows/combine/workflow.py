@@ -9,7 +9,6 @@ from rdn.differential import pooling
 from rdn.differential.table import FDR
 from rdn.errors import InputError, counted, in_words
 from rdn.io.files import as_paths
-from rdn.io.tables.write import write_frame
 from rdn.normalization.quality.findings import Severity, StudyFinding
 from rdn.notes import Notes, log
 from rdn.options.combine import CombineOptions
@@ -18,8 +17,8 @@ from rdn.report import content
 from rdn.workflows.combine.checks import check_arrays, check_scales
 from rdn.workflows.combine.genes import match_rows
 from rdn.workflows.combine.studies import TABLE, ComparedStudy, read_studies
-from rdn.workflows.matrix_output import open_folder, report_name
-from rdn.workflows.outcome import make_record
+from rdn.workflows.matrix_output import open_folder, report_name, write_page
+from rdn.workflows.outcome import Outcome
 
 COMBINED = "combined.tsv"
 _TESTED = ["logFC", "SE", "P.Value", "adj.P.Val"]
@@ -45,19 +44,17 @@ def combine_studies(options: CombineOptions) -> pd.DataFrame:
         content.add_findings(result, findings)
         result.uns["notes"] = list(notes)
         counts = (table["adj.P.Val"] < FDR).sum(), table["P.Value"].count(), table.holds.sum()
-        outcome = "{:,} of {:,} shared genes at {fdr:.0%} FDR; {:,} hold without any one study."
-        log.info("%s", outcome.format(*counts, fdr=FDR))
+        answer = "{:,} of {:,} shared genes at {fdr:.0%} FDR; {:,} hold without any one study."
+        log.info("%s", answer.format(*counts, fdr=FDR))
         if folder:
             about = {"studies": result.obs.to_dict("index"), "findings": result.uns["findings"]}
             about |= {"agreement": {key: each.tolist() for key, each in result.obsp.items()}}
-            record = make_record(result.shape[::-1], result.uns["combination"], notes, **about)
-            with folder.staging(record) as staged:
-                write_frame(staged(COMBINED), table)
+            outcome = Outcome({COMBINED: table}, settings=result.uns["combination"], details=about)
+            with folder.staging(outcome.record(result.shape[::-1], notes)) as staged:
+                outcome.write_files(staged)
                 if options.report:
-                    from rdn.report.page import write_report
-
-                    with staged.dispensable(report_name(folder, "combined")) as page:
-                        write_report(page, result, title=content.title_of(folders))
+                    title = content.title_of(folders)
+                    write_page(staged, report_name(folder), lambda: result, title)
         return with_source(table.set_index("gene"), lambda: result)
 
 

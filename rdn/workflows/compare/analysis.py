@@ -29,7 +29,7 @@ from rdn.workflows.compare.genes import representatives
 from rdn.workflows.compare.groups import contrast_groups
 from rdn.workflows.compare.messages import log_counts, tell_of_plan
 from rdn.workflows.next_steps import to_check
-from rdn.workflows.outcome import Analysis, Outcome, require
+from rdn.workflows.outcome import Analysis, Outcome, matrix_file, require
 from rdn.workflows.review import DRIVERS, review_study
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def compare_groups(
 
         sets = compare_sets(data, found, options.set_sources)
         tables |= sets.tables
-    matrices = {ADJUSTED: _adjusted(data, found)} if options.adjusted else {}
+    adjusted = _adjusted(data, found) if options.adjusted else None
     review = review_study(structure, plan)
     noise = found.fit.noise  # The weights are those in a gene whose variance is all noise.
     weights = pd.Series(1 / noise.of_array if noise else 1.0, sheet.index[chosen])
@@ -111,9 +111,9 @@ def compare_groups(
             each.add_to(annotated, rows)
         if values.signal is not None:
             annotated.layers.setdefault("signal", values.signal)
-        if options.adjusted:
+        if adjusted is not None:
             layer = annotated.layers["adjusted"] = np.full(annotated.shape, np.nan, np.float32)
-            layer[np.ix_(chosen, rows)] = matrices[ADJUSTED].to_numpy().T
+            layer[np.ix_(chosen, rows)] = adjusted.to_numpy().T
 
     compared = list(compress(structure.verdicts, chosen))
     findings = [*review.findings, *to_check(list(weights.index), compared, can_go=bool(holding))]
@@ -128,7 +128,8 @@ def compare_groups(
     if is_recorded:
         details |= {"kind": data.kind, "fingerprints": take_fingerprints(data, chosen)}
     recorded = settings | sets.settings if sets else settings
-    return Outcome(tables | review.tables, add_to, recorded, details, findings, matrices=matrices)
+    files = {} if adjusted is None else {ADJUSTED: matrix_file(adjusted)}
+    return Outcome(tables | review.tables, add_to, recorded, details, findings, files=files)
 
 
 def _tabulate(
@@ -181,7 +182,7 @@ def check_early(arrays: "Arrays", classes: Classes, options: CompareOptions) -> 
 def _as_stated(sheet: pd.DataFrame, stated: pd.DataFrame, class_column: str | None) -> pd.DataFrame:
     """With repeated numbers as numbers again, for the design to take as it uses them."""
     numbers = {str(k): typed_column(each) for k, each in stated.items() if k != class_column}
-    return pd.DataFrame(dict(sheet.items()) | numbers)
+    return pd.DataFrame(dict(sheet.items()) | numbers, sheet.index)
 
 
 def _technical(structure: Structure) -> set[str]:

@@ -15,7 +15,7 @@ from rdn.structure.describe import Structure, describe
 from rdn.workflows.compare.analysis import COMPARE, compare_groups, files_of, question_of
 from rdn.workflows.doubts import with_doubts
 from rdn.workflows.matrix_input import LoadedMatrix, load_matrix
-from rdn.workflows.matrix_output import Gathered, claim, open_folder, writing
+from rdn.workflows.matrix_output import claim, gathering, open_folder, write_outcome
 from rdn.workflows.next_steps import conclude
 
 
@@ -32,11 +32,9 @@ def compare_command(options: CompareCommand) -> pd.DataFrame:
         structure = with_doubts(data, structure, _labels_to_check(structure, options))
         outcome = compare_groups(data, structure, options, is_recorded=bool(folder))
         outcome = replace(outcome, findings=conclude(outcome.findings, "compare", options))
-        gathered = Gathered(data, structure, outcome)
-        if folder:
-            with writing(folder, COMPARE, options, gathered):
-                pass
-        return with_source(outcome.tables["compare.tsv"].set_index("gene"), gathered)
+        page = gathering(data, structure, outcome)
+        write_outcome(folder, options, data, outcome, page)
+        return with_source(outcome.tables["compare.tsv"].set_index("gene"), page)
 
 
 def _labels_to_check(structure: Structure, options: CompareCommand) -> list[str]:

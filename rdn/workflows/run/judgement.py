@@ -45,7 +45,7 @@ def _unchecked_sex(stated: list[str] | None, expressed: list[str] | None) -> Ite
 
 def _missing_controls(result: Result) -> Iterator[StudyFinding]:
     """Whether an array hybridized is judged by its genes, so this changes no verdict."""
-    rises = zip(result.names, result.measures.get("control_rise", ()), strict=False)
+    rises = zip(result.names, result.fit.readings.get("control_rise", ()), strict=False)
     if flat := [name for name, rise in rises if rise < _LEAST_RISE]:
         where = "any array" if len(flat) == len(result.names) else listed(flat)
         yield StudyFinding(

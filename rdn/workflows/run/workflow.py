@@ -12,7 +12,6 @@ from rdn.annotated import AnnotatedMatrix
 from rdn.compute.workers import start_workers
 from rdn.errors import InputError
 from rdn.io.matrices.classes import Classes
-from rdn.io.output_folder import Staged
 from rdn.io.output_records import REPORT, write_record
 from rdn.normalization.quality.findings import Action
 from rdn.notes import Notes, Saying, deferring, say
@@ -23,8 +22,7 @@ from rdn.options.samples import SampleOptions
 from rdn.report import content
 from rdn.structure.dataset import Dataset
 from rdn.structure.describe import Structure, describe
-from rdn.study.chip_groups import ChipGroup, ChipGroups
-from rdn.study.open import Study, open_study
+from rdn.study.chip_groups import ChipGroup, each_chip_type
 from rdn.study.result import Result
 from rdn.study.write import write_result
 from rdn.workflows.aberrant.analysis import ABERRANT, search_aberrant
@@ -37,9 +35,10 @@ from rdn.workflows.compare.analysis import (
     question_of,
 )
 from rdn.workflows.matrix_input import MIN_SAMPLES
+from rdn.workflows.matrix_output import write_page
 from rdn.workflows.next_steps import conclude, to_check, to_drop
 from rdn.workflows.normalize import fit_arrays, read_for_fit
-from rdn.workflows.outcome import Analysis, Outcome, make_record
+from rdn.workflows.outcome import Analysis, Outcome
 from rdn.workflows.outlier_genes import GENES, search_genes
 from rdn.workflows.outlier_samples import SAMPLES, search_samples
 from rdn.workflows.review import DRIVERS, review_study
@@ -55,19 +54,12 @@ _Job = tuple[Analysis, Callable[[Dataset, Structure, Any], Outcome], object]
 
 def run_study(options: RunOptions) -> dict[str, AnnotatedMatrix]:
     """All findings, for each chip type."""
-    results = {}
     question_of(options)  # What is mistyped is refused before any file is read.
-    with open_study(options) as study:
-        groups = ChipGroups(study, options)
-        for chip_type in groups.types:
-            with groups.isolating(chip_type), groups.open(chip_type) as group:
-                results[group.chip_type] = _run_group(study, group, options)
-        groups.raise_failures()
-    return results
+    return each_chip_type(options, partial(_run_group, options=options))
 
 
-def _run_group(study: Study, group: ChipGroup, options: RunOptions) -> AnnotatedMatrix:
-    result, classes = _normalize(study, group, options)
+def _run_group(group: ChipGroup, options: RunOptions) -> AnnotatedMatrix:
+    result, classes = _normalize(group, options)
     data = dataset_of(result, classes)
     structure, searches = _analyse(data, options)
     outcomes = [each.outcome for each in searches]
@@ -86,20 +78,33 @@ def _run_group(study: Study, group: ChipGroup, options: RunOptions) -> Annotated
 
     annotated = result.annotated()
     annotated.uns["notes"], annotated.uns["left_out"] = list(data.notes), left_out
-    annotated.uns["excluded"] = study.excluded
+    annotated.uns["excluded"] = group.study.excluded
     content.add_findings(annotated, findings)
     add_array_evidence(annotated, result)
     for outcome in outcomes:
         outcome.add_to(annotated, data.rows)
-    _write(result, outcomes, _records(data, searches), annotated, options)
+    if not result.folder:
+        return annotated
+
+    with result.folder.staging(result.record) as staged, start_workers(options.threads) as workers:
+        title = content.title_of(options.cel_paths)
+        page = workers.start(partial(write_page, staged, REPORT, lambda: annotated, title))
+        write_result(result, staged, options, annotated)
+        for outcome in outcomes:
+            outcome.write_files(staged)
+        for analysis, outcome, notes, obstacle in searches:
+            if not obstacle:  # Its record lists no files, since run.json lists all.
+                record = outcome.record(data.original.shape, notes)
+                write_record(staged(f"{analysis.part}.json"), record | {"files": {}})
+        page.result()
     return annotated
 
 
-def _normalize(study: Study, group: ChipGroup, options: RunOptions) -> tuple[Result, Classes]:
+def _normalize(group: ChipGroup, options: RunOptions) -> tuple[Result, Classes]:
     if group.folder:
         adjusted = [ADJUSTED] if options.adjusted else []
         group.folder.reserve([*_FILES, DRIVERS, GENE_SETS, REPORT, *adjusted])
-    with read_for_fit(study, group, options) as arrays:
+    with read_for_fit(group, options) as arrays:
         classes = classes_of(arrays, options)
         check_early(arrays, classes, options)
         if options.chip_paths and group.genes is None:
@@ -147,7 +152,7 @@ def _attempt(data: Dataset, structure: Structure, job: _Job) -> _Attempt:
         note = notes.tell if analysis is COMPARE else notes.explain
         note(f"The search for {analysis.name} is left out: {str(error).rstrip('.')}.")
         headers = {name: pd.DataFrame(columns=list(each)) for name, each in analysis.tables.items()}
-        return _Attempt(analysis, Outcome(headers, lambda annotated, rows: None), notes, str(error))
+        return _Attempt(analysis, Outcome(headers), notes, str(error))
 
 
 def _review_alone(data: Dataset, structure: Structure, options: RunOptions) -> Outcome:
@@ -160,39 +165,3 @@ def _review_alone(data: Dataset, structure: Structure, options: RunOptions) -> O
     can_go = sum(each.action is Action.KEEP for each in structure.verdicts) >= MIN_SAMPLES
     review.findings.extend(to_check(data.names, structure.verdicts, can_go=can_go))
     return review
-
-
-def _records(data: Dataset, searches: list[_Attempt]) -> dict[str, dict[str, Any]]:
-    """The JSON files of the analyses that ran. They list no files, since run.json lists all."""
-    return {
-        f"{analysis.part}.json": make_record(
-            data.original.shape, outcome.settings, notes, **outcome.details, files={}
-        )
-        for analysis, outcome, notes, obstacle in searches
-        if not obstacle
-    }
-
-
-def _write(
-    result: Result,
-    outcomes: list[Outcome],
-    records: dict[str, dict[str, Any]],
-    annotated: AnnotatedMatrix,
-    options: RunOptions,
-) -> None:
-    if not result.folder:
-        return
-    from rdn.report.page import write_report
-
-    def write_page(staged: Staged) -> None:
-        with staged.dispensable(REPORT) as path:
-            write_report(path, annotated, title=content.title_of(options.cel_paths))
-
-    with result.folder.staging(result.record) as staged, start_workers(options.threads) as workers:
-        page = workers.start(partial(write_page, staged))
-        write_result(result, staged, options, annotated)
-        for outcome in outcomes:
-            outcome.write_tables(staged)
-        for name, record in records.items():
-            write_record(staged(name), record)
-        page.result()
