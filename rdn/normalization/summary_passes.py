@@ -30,6 +30,7 @@ from rdn.normalization.summary.stderr import set_dispersion
 from rdn.normalization.summary.summarize import ProbeFit
 
 _CEILING_LOSSES, _NOISE = "ceiling_losses", "noise_map"
+_VALUES_AT_ONCE = 2**18  # to fit the processor's cache
 
 
 def summarize_batch(
@@ -140,21 +141,32 @@ class _Passes:
             damaged = damage.unpack(packed, probes)[rows]
             return damaged if unread is None else damaged | unread
 
-        def work(sets: slice) -> PieceResult:
-            starts = model.chip.starts[sets.start : sets.stop + 1]
+        def summarize_part(values: Floats, starts: Ints) -> PieceResult:
+            """Its matrices are (sets, arrays)."""
             probes = slice(int(starts[0]), int(starts[-1]))
             noise = None if noise_maps is None else noise_maps[0][noise_maps[1][probes]].T
-            values, lost = batch[:, probes][rows], unusable(probes)
             found, fits = summarize_sets(
-                model, values, starts, noise=noise, missing=lost, ceiling=ceiling
+                model, values[rows], starts, noise=noise, missing=unusable(probes), ceiling=ceiling
             )
-            record = {"median": median_array(found["expression"])}
-            for name in names:
-                record[name] = median_array(found[name]) if name in LEVEL else _totals(found[name])
+            part = {name: found[name].T for name in names}
             for prefix, fit in zip(("", "signal_"), fits, strict=False):
-                record |= {prefix + name: each for name, each in vars(fit).items()}
+                part |= {prefix + name: each for name, each in vars(fit).items()}
+            return part
+
+        def work(sets: slice) -> PieceResult:
+            starts = model.chip.starts[sets.start : sets.stop + 1]
+            block, count, parts = batch[:, starts[0] : starts[-1]], len(starts) - 1, []
+            for piece in blocks(count, max(_VALUES_AT_ONCE * count // block.size, 1)):
+                own = starts[piece.start : piece.stop + 1]
+                parts.append(
+                    summarize_part(block[:, own[0] - starts[0] : own[-1] - starts[0]], own)
+                )
+            record = joined(parts)
+            record["median"] = median_array(record["expression"].T)
             for name, matrix in matrices.items():
-                matrix[:, sets] = found[name][places]
+                values = record[name].T
+                matrix[:, sets] = values[places]
+                record[name] = median_array(values) if name in LEVEL else _totals(values)
             return record
 
         found = self._each_block("summarizing", work, show=True)

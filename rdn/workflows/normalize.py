@@ -40,8 +40,8 @@ def fit_arrays(arrays: Arrays, options: NormalizeOptions, *, pictures: bool = Fa
     check_enough_arrays(settings, len(batch.arrays))
     run_record.tell_of_plan(settings, batch.chip, group.notes)
     fitted = fit_in(batch, settings, pictures=pictures)
-    shared = np.isin(group.chip.probesets, batch.chip.probesets)
-    fitted.model.genes = group.genes and group.genes.among(shared)
+    if group.genes:
+        fitted.model.genes = group.genes.among(np.isin(group.chip.probesets, batch.chip.probesets))
 
     record = run_record.run_record(batch, group, fitted, options)
     group.notes.tell(*run_record.copy_notes(batch, fitted))

@@ -35,14 +35,12 @@ class DenseDesign:
     """A `ProbeDesign` of a few columns, given as (columns, probes)."""
 
     def __init__(self, columns: Floats) -> None:
-        pieces = blocks(columns.shape[1], _PIECE)
-        precise = (columns[:, piece].astype(np.float64) for piece in pieces)
-        gram = sum(np.dot(each, each.T) for each in precise)
-        self.to_named = orthonormalizer(np.divide(gram, columns.shape[1]))
+        precise = columns.astype(np.float64)
+        self.to_named = orthonormalizer(precise @ precise.T / columns.shape[1])
         self.rank = self.to_named.shape[1]
         self.columns = np.empty((self.rank, columns.shape[1]), np.float32)
-        for piece in pieces:
-            self.columns[:, piece] = np.dot(self.to_named.T, columns[:, piece])
+        for piece in blocks(columns.shape[1], _PIECE):
+            self.columns[:, piece] = self.to_named.T @ precise[:, piece]
         self.leverage = np.einsum("ij,ij->j", self.columns, self.columns) / max(self.rank, 1)
 
     # For a short result, `@` would keep Python's lock, where `dot` does not.

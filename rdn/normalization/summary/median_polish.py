@@ -7,7 +7,7 @@ import numpy as np
 from rdn.arrays import Bools, Floats, Ints
 from rdn.normalization.corrections.reference import row_medians
 from rdn.normalization.missing_cells import median_of_known
-from rdn.normalization.summary.summarize import ProbeFit, Summary, set_blocks
+from rdn.normalization.summary.summarize import ProbeFit, Summary
 
 _MAX_SWEEPS = 10
 _SETTLED = 0.01
@@ -26,20 +26,16 @@ def median_polish(
             expression[:, sets] = medians(levels[:, members])
         return Summary(expression, known)
 
-    def polish_block(block: tuple[slice, Ints]) -> Summary:
-        probes, edges = block
-        values, sizes = np.log2(batch[:, probes].T, order="C"), np.diff(edges)
-        expression = np.empty((len(sizes), len(batch)), np.float32)
-        affinity, scale = np.empty(len(values), np.float32), np.empty(len(sizes))
-        if missing is not None:
-            values[missing[:, probes].T] = np.nan
-        for sets, members in sets_by_size(edges):
-            expression[sets], affinity[members], scale[sets] = _polish(values[members])
-        kept, converged = np.ones(len(values), np.bool_), np.ones(len(sizes), np.bool_)
-        fit = ProbeFit(affinity, np.zeros_like(affinity), kept, scale, converged)
-        return Summary(expression.T, fit)
-
-    return Summary.join(list(map(polish_block, set_blocks(batch, starts))))
+    values, sizes = np.log2(batch.T, order="C"), np.diff(starts)
+    expression = np.empty((len(sizes), len(batch)), np.float32)
+    affinity, scale = np.empty(len(values), np.float32), np.empty(len(sizes))
+    if missing is not None:
+        values[missing.T] = np.nan
+    for sets, members in sets_by_size(starts):
+        expression[sets], affinity[members], scale[sets] = _polish(values[members])
+    kept, converged = np.ones(len(values), np.bool_), np.ones(len(sizes), np.bool_)
+    fit = ProbeFit(affinity, np.zeros_like(affinity), kept, scale, converged)
+    return Summary(expression.T, fit)
 
 
 def sets_by_size(starts: Ints) -> Iterator[tuple[Ints, Ints]]:

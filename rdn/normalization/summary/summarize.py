@@ -1,11 +1,10 @@
 """Summarization: from each set's probes to one value per array."""
 
-from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from dataclasses import dataclass
 
 import numpy as np
 
-from rdn.arrays import Bools, Floats, Ints, blocks
+from rdn.arrays import Bools, Floats, Ints
 from rdn.normalization.corrections.background import cap_background
 from rdn.normalization.corrections.reference import low_array
 from rdn.normalization.regression.huber import MIN_SCALE
@@ -15,7 +14,6 @@ MIN_PROBES = 6
 LOW_WEIGHT = 0.9
 # A set's own scale is unsure in a small batch; too low, it makes outliers of ordinary values.
 _MIN_SCALE_IN_NOISE = 1.4
-_VALUES_PER_BLOCK = 2**18
 _NO_WEIGHT = np.float32(1e-3)  # Zero would leave a probe set of such cells with no level.
 
 
@@ -49,32 +47,6 @@ class Summary:
     expression: Floats  # (arrays, sets)
     probes: ProbeFit
     error_parts: ErrorParts | None = None
-
-    @classmethod
-    def join(cls, parts: list["Summary"]) -> "Summary":
-        """One summary from those of consecutive blocks of sets."""
-        error_parts = [part.error_parts for part in parts if part.error_parts]
-        return cls(
-            np.hstack([part.expression for part in parts]),
-            _join_fields([part.probes for part in parts]),
-            _join_fields(error_parts) if error_parts else None,
-        )
-
-
-PerProbeset = TypeVar("PerProbeset", ProbeFit, ErrorParts)
-
-
-def _join_fields(parts: list[PerProbeset]) -> PerProbeset:
-    joined: list[Any] = [np.hstack([getattr(p, f.name) for p in parts]) for f in fields(parts[0])]
-    return type(parts[0])(*joined)
-
-
-def set_blocks(batch: Floats, starts: Ints) -> list[tuple[slice, Ints]]:
-    """Cache-sized runs of whole sets: their probes, and `starts` counted from the first of them."""
-    sets = len(starts) - 1
-    pieces = blocks(sets, max(_VALUES_PER_BLOCK * sets // batch.size, 1))
-    edges = (starts[piece.start : piece.stop + 1] for piece in pieces)
-    return [(slice(edge[0], edge[-1]), edge - edge[0]) for edge in edges]
 
 
 def summarize(
@@ -120,16 +92,15 @@ def summarize(
         fits.kept[:], fits.scale[:] = known.kept, known.scale
         fit_sets(sets, fits, np.arange(len(starts) - 1), frozen=True)
         return _summary(sets, fits, backscaling, frozen=True)
-
-    def summarize_block(block: tuple[slice, Ints]) -> Summary:
-        probes, edges = block
-        capped = cap_background(background[probes], low_array(batch[:, probes], stable_background))
-        own_noise = None if noise is None else noise[:, probes]
-        own_missing = None if missing is None else missing[:, probes]
-        sets = make_sets(batch[:, probes], edges, capped, own_noise, own_missing)
-        return _summarize_sets(sets, probe_removal, backscaling, tolerance)
-
-    return Summary.join(list(map(summarize_block, set_blocks(batch, starts))))
+    capped = cap_background(background, low_array(batch, stable_background))
+    sets, sizes = make_sets(batch, starts, capped, noise, missing), np.diff(starts)
+    fits = start_fits(sets)
+    fit_sets(sets, fits, np.arange(len(sizes)), tolerance=tolerance)
+    if probe_removal:
+        fits.kept[_bad_probes(fits.weights, starts)] = False
+        changed = np.flatnonzero(~np.logical_and.reduceat(fits.kept, starts[:-1]))
+        fit_sets(sets, fits, changed, tolerance=tolerance)
+    return _summary(sets, fits, backscaling)
 
 
 def make_sets(
@@ -149,19 +120,6 @@ def make_sets(
         trust[probes, arrays] *= _NO_WEIGHT
         np.add.at(lost, (np.searchsorted(starts, probes, side="right") - 1, arrays), 1)
     return Sets(starts, values, trust, lost, background, min_scale)
-
-
-def _summarize_sets(
-    sets: Sets, probe_removal: bool, backscaling: bool, tolerance: float
-) -> Summary:
-    sizes, first = np.diff(sets.starts), sets.starts[:-1]
-    fits = start_fits(sets)
-    fit_sets(sets, fits, np.arange(len(sizes)), tolerance=tolerance)
-    if probe_removal:
-        fits.kept[_bad_probes(fits.weights, sets.starts)] = False
-        changed = np.flatnonzero(~np.logical_and.reduceat(fits.kept, first))
-        fit_sets(sets, fits, changed, tolerance=tolerance)
-    return _summary(sets, fits, backscaling)
 
 
 def _summary(sets: Sets, fits: SetFits, backscaling: bool, *, frozen: bool = False) -> Summary:
