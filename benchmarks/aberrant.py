@@ -217,7 +217,7 @@ def speed_table(folder: Path) -> None:
             "15,000 x 1,000": [work / "large.csv", "--save-fit", work / "fit"],
             "One new sample against that fit": [work / "one.csv", "--fit", work / "fit"],
         }.items():
-            timing = time_warm([RDN, "outliers", "aberrant", *arguments, "-o", work / "out"], 3)
+            timing = time_warm([RDN, "outliers", "aberrant", *arguments, "-o", work / label], 3)
             print_row(label, f"{timing.wall:.1f}", f"{timing.cpu:.1f}", f"{timing.megabytes:.0f}")
 
 

@@ -86,7 +86,7 @@ def main() -> None:
             ]
             if study:
                 options = [word for path in paths for word in ("--chip", path)]
-                run = time_warm([RDN, "normalize", study / "cel", *options, "-o", work / "out"], 1)
+                run = time_warm([RDN, "normalize", study / "cel", *options, "-o", study / "out"], 1)
                 cells += [f"{run.wall:.1f}", f"{run.megabytes:.0f}"]
             print_row(label, *cells, *[""] * (6 - len(cells)))
 

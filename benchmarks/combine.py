@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from subprocess import run
 
 import numpy as np
 import pandas as pd
@@ -155,6 +156,8 @@ def speed(affy: Path, repeats: int = 3) -> None:
     print_header("Studies x genes", "", "Wall (s)", "CPU (s)", "Memory (MB)")
     rng, names = np.random.default_rng(0), [f"s{number}" for number in range(10)]
     sheet = pd.DataFrame({"class": [*"ab"] * 5}, names)
+    probe = ["Rscript", "-e", "library(metafor)"]
+    has_metafor = shutil.which(probe[0]) and not run(probe, capture_output=True).returncode
     for studies, genes in ((2, 1000), (20, 20_000)):
         with tempfile.TemporaryDirectory() as root:
             folders = [Path(root, f"study{number}") for number in range(studies)]
@@ -168,7 +171,7 @@ def speed(affy: Path, repeats: int = 3) -> None:
                 "rdn combine --no-report": [*ours, "--no-report"],
                 "rdn.combine()": [sys.executable, "-c", PYTHON, *folders],
             }
-            if shutil.which("Rscript"):
+            if has_metafor and studies == 2:  # It fits gene by gene, and would take minutes.
                 (script := Path(root, "metafor.R")).write_text(METAFOR)
                 commands["metafor"] = ["Rscript", script, *folders]
             for name, command in commands.items():

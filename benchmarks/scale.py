@@ -78,7 +78,7 @@ def apply(work: Path, affy: Path) -> None:
     from rdn.simulation import Scanner, simulate_chip, simulate_samples
 
     def compare(cels: list[Path], held_out: int, chip: Path):
-        rdn.normalize(cels[held_out:], chip=chip, out=work / "model")
+        rdn.normalize(cels[held_out:], chip=chip, out=work / "model", overwrite=True)
         return rdn.apply(work / "model", cels[:held_out]).X, rdn.normalize(cels, chip=chip).X[
             :held_out
         ]

@@ -361,6 +361,12 @@ def test_a_bad_question_names_its_fault(matrix, sheet, options, message):
         rdn.compare(matrix, samples=sheet, **options)
 
 
+@pytest.mark.parametrize("question", [{"design": "~ age"}, {"contrast": "age"}])
+def test_a_question_without_any_sheet_asks_for_one(matrix, question):
+    with pytest.raises(rdn.InputError, match="needs a sheet that describes the samples"):
+        rdn.compare(matrix, **question)
+
+
 def test_counts_are_refused_and_intensities_are_logged(matrix, sheet):
     rng = np.random.default_rng(0)
     counts = rng.poisson(np.exp(rng.normal(2, 2.5, (500, 1))), (500, 12))
