@@ -32,12 +32,16 @@ def test_expression_errors_and_detection(tmp_path, name):
     np.testing.assert_allclose(found.layers["detection"][0], expected.detection, atol=0.03)
 
 
-def test_rma(tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_rma(tmp_path, version):
+    """Format 1 has no array to judge new ones by."""
     model = tmp_path / "model.rdn"
-    model.write_bytes(gzip.decompress((SAVED / "applied/rma-2.rdn.gz").read_bytes()))
-    assert "plan" not in read_bundle(model, kind="rdn model", version=2)
-    found = rdn.apply(model, SAVED / "study/cel/array1.CEL.gz")
-    np.testing.assert_allclose(found.X[0], saved_values("rma-2").expression, rtol=1e-4)
+    model.write_bytes(gzip.decompress((SAVED / f"applied/rma-{version}.rdn.gz").read_bytes()))
+    assert "plan" not in read_bundle(model, kind="rdn model", version=version)
+    for cels in (["array1"], ["array1", "array2"]):
+        found = rdn.apply(model, [SAVED / f"study/cel/{name}.CEL.gz" for name in cels])
+        np.testing.assert_allclose(found.X[0], saved_values(f"rma-{version}").expression, rtol=1e-4)
+        assert found.obs.action.iloc[0] == "keep"
 
 
 @pytest.mark.parametrize("version", [3, 4])

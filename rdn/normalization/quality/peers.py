@@ -100,9 +100,10 @@ def compare_with_peers(
         is_itself = peers.recognize(contrasts)
         noise = probe_noise(contrasts, peers.contrasts, is_itself)
     else:
-        rows = np.unique(readings["original"])
+        originals = readings.get("original", np.arange(count))  # Only a fit looks for copies.
+        rows = np.unique(originals)
         rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_PEERS)).astype(np.intp)]
-        is_itself = readings["original"][:, None] == rows
+        is_itself = originals[:, None] == rows
         noise = probe_noise(contrasts, contrasts[rows], is_itself)
         peers = Peers.among({**readings, "probe_noise": noise}, rows)
     labels, reach = np.array(classes or [""] * count), _reach(peers)

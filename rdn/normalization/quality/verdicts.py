@@ -49,7 +49,7 @@ def judge_arrays(
     rows = (zip(measures, row, strict=True) for row in zip(*measures.values(), strict=True))
     verdicts = [judge_array(dict(row)) for row in rows]
     columns = {name: each.tolist() for name, each in compared.items() if not np.isnan(each).all()}
-    if not peers:
+    if "original" in readings:
         columns["duplicate_of"] = _mark_copies(verdicts, readings["original"], names, classes)
     return Judgement(verdicts, columns)
 

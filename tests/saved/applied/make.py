@@ -1,6 +1,7 @@
 """Writes into this folder what rdn at commit cb32755 gave one array by the models of its formats.
 
-A later rdn must give the same, and has no reason to write them again.
+A later rdn must give the same, and has no reason to write them again. The model
+``rma-1.rdn.gz`` is what commit 9016ab6 fitted in the same way as ``rma-2.rdn.gz``.
 """
 
 import gzip
@@ -38,3 +39,6 @@ with tempfile.TemporaryDirectory() as scratch:
     model = Path(scratch, "rma/model.rdn")
     (HERE / "rma-2.rdn.gz").write_bytes(gzip.compress(model.read_bytes(), mtime=0))
     save("rma-2", model, first)
+
+    model.write_bytes(gzip.decompress((HERE / "rma-1.rdn.gz").read_bytes()))
+    save("rma-1", model, first)
