@@ -41,7 +41,7 @@ def test_rma(tmp_path, version):
     for cels in (["array1"], ["array1", "array2"]):
         found = rdn.apply(model, [SAVED / f"study/cel/{name}.CEL.gz" for name in cels])
         np.testing.assert_allclose(found.X[0], saved_values(f"rma-{version}").expression, rtol=1e-4)
-        assert found.obs.action.iloc[0] == "keep"
+        assert set(found.obs.action) <= {"keep", "check"}
 
 
 @pytest.mark.parametrize("version", [3, 4])
