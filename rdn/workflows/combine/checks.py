@@ -38,8 +38,9 @@ def check_arrays(studies: list[ComparedStudy], tables: list[pd.DataFrame], notes
         close = ((own.columns[i], their.columns[j]) for i, j in np.argwhere(alike > _ALIKE))
         namesakes = {a for a, b in close if find_names([a], [b])[0]}
         # Another method may leave no likeness, but an accession is seldom shared by chance.
-        accessions = set(map(accession_of, their)) - {""}
-        if namesakes := namesakes | {name for name in own if accession_of(name) in accessions}:
+        accessions = set(map(accession_of, their.columns)) - {""}
+        namesakes |= {name for name in own.columns if accession_of(name) in accessions}
+        if namesakes:
             notes.warn(
                 f"{one.name} and {other.name} both have {listed(sorted(namesakes), 10)}. If an "
                 "array is the same, leave it out of one with rdn compare --exclude."
