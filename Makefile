@@ -9,8 +9,9 @@ AFFY = "$(RDN_TEST_DATA)"/affy
 demo: $(VENV)/.installed
 	$(BIN)/rdn demo
 
+# The tests run side by side, so BLAS's own threads would only wait for each other.
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -n auto --maxprocesses 4
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

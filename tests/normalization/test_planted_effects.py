@@ -1,6 +1,7 @@
 """Each step removes its planted effect, and leaves true fold changes alone."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -134,16 +135,22 @@ def test_a_bad_array_converges_and_spares_the_others(chip, scan, fault):
     assert between_arrays((spoiled.expression - sound.expression)[1:]).std() < 0.04
 
 
+@pytest.fixture(scope="module")
+def matrices_of(chip, scan):
+    @cache
+    def matrices(method, fault, without):
+        return fit(scan(Effects(), fault), chip, Settings(method, without=without)).matrices
+
+    return matrices
+
+
 @pytest.mark.parametrize(
     ("method", "step"), [(m, s) for m in ("rdn", "paper", "rma") for s in METHODS[m].steps]
 )
-def test_every_step_can_be_switched_off(chip, scan, method, step):
+def test_every_step_can_be_switched_off(matrices_of, method, step):
     scale = "signal" if step == "saturation" else "expression"
     fault = "scratch" if step == "damage" else None
-    complete, partial = (
-        fit(scan(Effects(), fault), chip, Settings(method, without=without)).matrices[scale]
-        for without in ((), (step,))
-    )
+    complete, partial = (matrices_of(method, fault, without)[scale] for without in ((), (step,)))
     assert np.isfinite(partial).all()
     assert np.abs(partial - complete).mean() > 5e-4
     assert spearmanr(partial[0], complete[0]).statistic > 0.9
