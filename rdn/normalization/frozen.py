@@ -21,8 +21,7 @@ from rdn.normalization.summary.stderr import set_dispersion
 
 
 def apply_to_batch(model: Model, batch: Batch) -> BatchFit:
-    names = [name for name in model.plan.summary.matrices if name not in batch.summaries]
-    frozen, sets = _frozen(model, names), len(model.chip.probesets)
+    (names, frozen), sets = _frozen(model), len(model.chip.probesets)
     matrices = {name: batch.space.set_matrix(name, sets) for name in names}
     sources = [batch.intensities, *batch.summaries.values()]
     readings = each_array(batch.space, "applying", frozen, sources, list(matrices.values()))
@@ -31,8 +30,8 @@ def apply_to_batch(model: Model, batch: Batch) -> BatchFit:
     return BatchFit(model, None, matrices, readings)
 
 
-def _frozen(model: Model, outputs: list[str]) -> ArrayWork:
-    """The work on one array, which gives a value per probe set for each of `outputs`."""
+def _frozen(model: Model) -> tuple[list[str], ArrayWork]:
+    """The names of the matrices to make, and the work that gives one array's row in each."""
     settings, chip, stages = model.plan.summary, model.chip, all_stages(model)
     before, after = inspect_raw(model), inspect_corrected(model)
     noise_of, inspect_result = noise_map(model), inspect_summary(model)
@@ -43,6 +42,9 @@ def _frozen(model: Model, outputs: list[str]) -> ArrayWork:
         detect = Detection(chip)
     elif settings.detection == "batch":
         detect = detection_by_batch(model.references["summary"], model.background.fitted, chip)
+    # MAS5's were made while reading. An older model may have too few absent probes for detection.
+    names = [] if settings.fit == "mas5" else settings.matrices
+    outputs = [name for name in names if name != "detection" or detect]
 
     def summarize(batch: Floats, noise: Floats | None, missing: Bools) -> dict[str, Floats]:
         values, _ = summarize_sets(
@@ -74,4 +76,4 @@ def _frozen(model: Model, outputs: list[str]) -> ArrayWork:
             values["detection"] = detect(array if settings.detection == "array" else corrected)
         return [values[name] for name in outputs], readings | inspect_result(values)
 
-    return work
+    return outputs, work

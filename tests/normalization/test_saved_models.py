@@ -19,17 +19,29 @@ def saved_values(name):
     return pd.read_csv(SAVED / f"applied/{name}.tsv", sep="\t")
 
 
-@pytest.mark.parametrize("name", ["model-1", "model-2"])
-def test_expression_errors_and_detection(tmp_path, name):
+def saved_array(name, folder):
     chip = Model.load(SAVED / f"{name}.rdn").chip
     intensities = np.ones((chip.rows, chip.cols), "f4")
     intensities[chip.y, chip.x] = np.load(SAVED / f"{name}-array.npy")[0]
-    write_cel(tmp_path / "a.CEL", Cel(intensities, "Sim"))
-    found, expected = rdn.apply(SAVED / f"{name}.rdn", tmp_path / "a.CEL"), saved_values(name)
+    write_cel(folder / "a.CEL", Cel(intensities, "Sim"))
+    return folder / "a.CEL"
+
+
+@pytest.mark.parametrize("name", ["model-1", "model-2"])
+def test_expression_errors_and_detection(tmp_path, name):
+    found = rdn.apply(SAVED / f"{name}.rdn", saved_array(name, tmp_path))
+    expected = saved_values(name)
     assert {"expression", *found.layers} == set(expected.columns)
     assert np.median(abs(found.X[0] - expected.expression)) < 0.001
     assert np.median(abs(found.layers["stderr"][0] / expected.stderr - 1)) < 0.01
     np.testing.assert_allclose(found.layers["detection"][0], expected.detection, atol=0.03)
+
+
+def test_a_model_with_too_few_absent_probes_gives_no_detection(tmp_path, monkeypatch):
+    monkeypatch.setattr("rdn.normalization.summary.detection._MIN_ABSENT_PROBES", np.inf)
+    found = rdn.apply(SAVED / "model-2.rdn", saved_array("model-2", tmp_path))
+    assert set(found.layers) == {"stderr"}
+    assert np.median(abs(found.X[0] - saved_values("model-2").expression)) < 0.001
 
 
 @pytest.mark.parametrize("version", [1, 2])
