@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from rdn.chip import Chip, library, names
@@ -54,15 +53,9 @@ def each_chip_type(options: NormalizeOptions, work: Callable[[ChipGroup], Done])
             try:
                 group = _load(study, chip_type, arrays, others, options, repository)
                 group.skipped = skipped
-                with ExitStack() as stack:
-                    if others:
-                        log.info("%s: %s arrays.", chip_type, len(arrays))
-                        group.notes.append(f"The study also has {listed(others, 20)} arrays.")
-                    if others and study.folder:
-                        part = study.folder.part(_folder_name(chip_type))
-                        group.folder = stack.enter_context(part)
-                    result = work(group)
-                done[chip_type] = result
+                done[chip_type] = (
+                    _as_part(group, chip_type, others, work) if others else work(group)
+                )
             except InputError as error:
                 if not others:
                     raise
@@ -73,6 +66,18 @@ def each_chip_type(options: NormalizeOptions, work: Callable[[ChipGroup], Done])
     for failure in failures:
         log.warning("Skipped %s", failure)
     return done
+
+
+def _as_part(
+    group: ChipGroup, chip_type: str, others: list[str], work: Callable[[ChipGroup], Done]
+) -> Done:
+    """Do the `work` for one of several chip types, in a folder of its own."""
+    log.info("%s: %s arrays.", chip_type, len(group.cels))
+    group.notes.append(f"The study also has {listed(others, 20)} arrays.")
+    if not group.folder:
+        return work(group)
+    with group.folder.part(_folder_name(chip_type)) as folder:
+        return work(replace(group, folder=folder))
 
 
 def _load(

@@ -93,9 +93,9 @@ def summarize(
         fit_sets(sets, fits, np.arange(len(starts) - 1), frozen=True)
         return _summary(sets, fits, backscaling, frozen=True)
     capped = cap_background(background, low_array(batch, stable_background))
-    sets, sizes = make_sets(batch, starts, capped, noise, missing), np.diff(starts)
+    sets = make_sets(batch, starts, capped, noise, missing)
     fits = start_fits(sets)
-    fit_sets(sets, fits, np.arange(len(sizes)), tolerance=tolerance)
+    fit_sets(sets, fits, np.arange(len(starts) - 1), tolerance=tolerance)
     if probe_removal:
         fits.kept[_bad_probes(fits.weights, starts)] = False
         changed = np.flatnonzero(~np.logical_and.reduceat(fits.kept, starts[:-1]))
